@@ -1,0 +1,201 @@
+"""Features as blocks: queries that each deliver the features which can share one grouping."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from acora.compiler.context import Context
+from acora.compiler.follow import DAY
+from acora.compiler.requests import request_rows
+from acora.compiler.scans import Scans, needs_of, request_keys, words_for
+from acora.compiler.states import States
+from acora.compiler.steps import Step
+from acora.compiler.strategies import Demand, Reader
+from acora.planning.blueprint import Blueprint
+from acora.planning.features import Feature
+from acora.planning.layout import POOL, Subject
+from acora.planning.references import Weight, weigh
+from acora.planning.routes import Route
+from acora.planning.statistics import STATISTICS
+
+
+class Output(NamedTuple):
+    feature: Feature
+    column: str
+    choice: int | None = None
+
+
+class Block(NamedTuple):
+    """Has a row for each request `id` with something to summarise, or one for each of its `choice`s.
+
+    A request that has no row gets each feature's empty value.
+    """
+
+    step: Step
+    outputs: list[Output]
+
+
+class _Group(NamedTuple):
+    subject: Subject
+    window: str
+    form: str  # rows, numbers, bag or value_count
+    mergeable: bool
+
+
+class _Clock(NamedTuple):
+    unit: int
+    order: list[str]
+
+
+@dataclass(frozen=True)
+class _Weights:
+    """The `w` of the bag macros: names a column of the reference, and notes that it is needed."""
+
+    needed: dict[Weight, None]
+    label: int | None
+    rest: bool = False
+
+    def __call__(self, kind: str) -> str:
+        return self._need(Weight(kind, self.label, self.rest))
+
+    def all(self, kind: str) -> str:
+        return self._need(Weight(kind))
+
+    def _need(self, weight: Weight) -> str:
+        self.needed[weight] = None
+        return str(weight)
+
+
+def compile_blocks(
+    context: Context,
+    blueprint: Blueprint,
+    routes: Mapping[str, Route],
+    part: tuple[int, int] = (0, 1),
+    size: int = 2**30,
+) -> list[Block]:
+    """`part` and `size` are as in `Demand`."""
+    needs = needs_of(context.layout, ((feature.subject, feature.window) for feature in blueprint.features))
+    split = blueprint.teaching.split if blueprint.teaching else None
+    requests = request_rows(context, request_keys(context, needs), split)
+    demand = Demand(requests, needs, ("slot",) if split else (), part=part, size=size)
+    return list(_Compiler(Scans(context, demand, routes), blueprint).blocks())
+
+
+class _Compiler:
+    def __init__(self, scans: Scans, blueprint: Blueprint) -> None:
+        self.scans, self.context, self.layout, self.blueprint = scans, scans.context, blueprint.layout, blueprint
+
+    def blocks(self) -> Iterator[Block]:
+        groups: dict[_Group, list[Feature]] = {}
+        for feature in self.blueprint.features:
+            groups.setdefault(self._group(feature), []).append(feature)
+        # One path at a time, so that what its blocks share can be dropped early.
+        place = {path: index for index, path in enumerate([*self.layout.paths, POOL])}
+        ordered = sorted(groups, key=lambda group: (place[group.subject.path], group.subject, group.window))
+        for subject, same_subject in groupby(ordered, key=lambda group: group.subject):
+            yield from self._blocks_of(subject, {group: groups[group] for group in same_subject})
+
+    def _group(self, feature: Feature) -> _Group:
+        subject, statistic = feature.subject, STATISTICS[feature.statistic]
+        members = self.layout.members(subject)
+        if statistic.of in ("bag", "label"):
+            form = "value_count" if feature.statistic == "value_count" else "bag"
+            return _Group(subject, feature.window, form, statistic.mergeable)
+        # Whether such a date is missing depends on the request.
+        hidden = any(member.column.kind == "date" and self.layout.hides_future(member.path) for member in members)
+        if len(members) > 1 or any(member.column.by or not member.column.holds_one_value for member in members):
+            return _Group(subject, feature.window, "numbers", statistic.mergeable and not hidden)
+        return _Group(Subject(subject.path), feature.window, "rows", statistic.mergeable and not hidden)
+
+    def _blocks_of(self, subject: Subject, groups: dict[_Group, list[Feature]]) -> Iterator[Block]:
+        readers = {group: self.scans.reader(subject, group.mergeable) for group in groups}
+        # All windows of a bag share one table of weights, so their formulas are written before any query is.
+        needed: dict[Weight, None] = {}
+        states = {group: readers[group].states() for group in groups if group.form == "bag"}
+        formulas = {group: [self._bag_formula(f, states[group], needed) for f in groups[group]] for group in states}
+        weights = self._weights(subject, list(needed)) if needed else None
+        for group, features in groups.items():
+            reader, name = readers[group], words_for(self.layout, subject, group.window)
+            if group.form == "value_count":
+                yield self._value_counts(reader, group, features)
+            elif group.form == "bag":
+                counts = self.scans.counts(reader, subject, group.window)
+                if weights and any(feature.label_aware for feature in features):
+                    arguments = (counts, weights, [str(weight) for weight in needed], not group.mergeable)
+                    counts = self.context.steps.add((*name, "weighted"), self.context.sql.paths.weighted, *arguments)
+                yield self._finish(reader, name, counts, states[group], features, formulas[group])
+            else:
+                yield self._numbers(reader, group, features)
+
+    def _numbers(self, reader: Reader, group: _Group, features: list[Feature]) -> Block:
+        name, states = words_for(self.layout, group.subject, group.window), reader.states()
+        values = list(dict.fromkeys(feature.value for feature in features if feature.value is not None))
+        if group.form == "rows":
+            rows = self.scans.plain_rows(reader, group.subject.path, group.window)
+        else:
+            choices = self.context.steps.choices((*name, "chosen"), values) if values else None
+            rows = self.scans.numbers(reader, group.subject, group.window, choices)
+        formulas = [self._number_formula(feature, states, group) for feature in features]
+        return self._finish(reader, name, rows, states, features, formulas, values)
+
+    def _number_formula(self, feature: Feature, states: States, group: _Group) -> str:
+        layout, members = self.layout, self.layout.members(feature.subject)
+        path = layout.paths_of(feature.subject)[0]
+        timekeeper = layout.target if layout.has_cutoff else layout.clock_table(path) or layout.target
+        clock = _Clock(1 if layout.profile(timekeeper).numeric_clock else DAY, self.scans.time_columns(group.subject))
+        x = "value" if group.form == "numbers" else self.context.aliases.value(members[0].name) if members else ""
+        is_date = bool(members) and members[0].column.kind == "date"
+        shift = f"{states.now} / {clock.unit}" if is_date and states.now != "0" else ""
+        return str(getattr(self.context.sql.numbers, feature.statistic)(states, x, clock, shift))
+
+    def _bag_formula(self, feature: Feature, states: States, needed: dict[Weight, None]) -> str:
+        macros = self.context.sql.bags
+        macro = getattr(macros, feature.statistic)
+        formula: str = macro(states, _Weights(needed, feature.label), feature.variant)
+        if feature.variant == "difference":
+            return macros.difference(formula, macro(states, _Weights(needed, feature.label, rest=True), ""))
+        return formula
+
+    def _weights(self, subject: Subject, needed: list[Weight]) -> Step:
+        reference = next(reference for reference in self.blueprint.references if reference.subject == subject)
+        assert self.blueprint.teaching is not None
+        slots, values = np.nonzero(reference.seen)
+        columns = {str(weight): weigh(reference, self.blueprint.teaching, weight)[slots, values] for weight in needed}
+        texts = pa.array(reference.values, pa.string()).take(values)
+        name = (*words_for(self.layout, subject, ""), "reference")
+        return self.context.steps.constant(name, slot=slots.astype(np.int32), value=texts, **columns)
+
+    def _value_counts(self, reader: Reader, group: _Group, features: list[Feature]) -> Block:
+        name, steps = words_for(self.layout, group.subject, group.window), self.context.steps
+        counts = self.scans.counts(reader, group.subject, group.window)
+        choices = steps.choices((*name, "values"), (str(feature.value) for feature in features))
+        chosen = steps.add((*name, "chosen"), self.context.sql.paths.chosen, counts, choices)
+        step = reader.spread(name, reader.by_request(name, chosen), ["choice", "n"])
+        return Block(step, [Output(feature, "n", choice) for choice, feature in enumerate(features)])
+
+    def _finish(
+        self,
+        reader: Reader,
+        name: tuple[str, ...],
+        rows: Step,
+        states: States,
+        features: list[Feature],
+        formulas: list[str],
+        values: Sequence[str] = (),
+    ) -> Block:
+        keys = ["choice"] if values else []
+        # With `by`, one formula serves a feature for each value.
+        columns = {formula: f"f_{index + 1}" for index, formula in enumerate(dict.fromkeys(formulas))}
+        aggregated = reader.aggregate(name, rows, states, keys)
+        named = {column: formula for formula, column in columns.items()}
+        step = self.context.steps.add(name, self.context.sql.paths.finish, aggregated, ["id", *keys], named)
+        choices = {value: choice for choice, value in enumerate(values)}
+        outputs = [
+            Output(feature, columns[formula], None if feature.value is None else choices[feature.value])
+            for feature, formula in zip(features, formulas, strict=True)
+        ]
+        return Block(reader.spread(name, step, [*keys, *named]), outputs)

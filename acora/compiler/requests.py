@@ -1,0 +1,107 @@
+"""The requested rows: their cutoffs, the identifiers that paths start from, and their place in cross-fitting."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from acora.compiler.cells import Cell, Cells, Key
+from acora.compiler.context import GIVEN_LABEL, ROW_NUMBER, Context
+from acora.compiler.steps import Step
+from acora.compiler.tables import seen_after
+from acora.compiler.templates import number
+from acora.planning.labels import Split, Teaching
+from acora.planning.layout import NUMERIC
+
+
+def request_rows(context: Context, keys: Iterable[Key], split: Split | None = None) -> Step:
+    """`id`, `cutoff`, the keys and, given a split, the `slot` whose references each row uses."""
+    columns, derived = _basics(context, keys), {}
+    if split:
+        columns["group_hash"] = _group_hash(context, split.group)
+        derived["slot"] = f"CAST(group_hash % {split.folds}{_periods_known(context, split)} AS INTEGER)"
+    return _step(context, "requests", columns, derived)
+
+
+def labelled_rows(context: Context, split: Split) -> Step:
+    """Each training row's `label`, `fold`, `period`, and the last instant at which its label is not `known`."""
+    columns = _basics(context, ()) | _labels(context, split)
+    return _step(
+        context, "labelled", columns, {"fold": f"group_hash % {split.folds}", "period": _period(context, split)}
+    )
+
+
+def training_rows(context: Context, keys: Iterable[Key], group: tuple[str, ...], teaching: Teaching | None) -> Step:
+    """Like `request_rows`, with the `cell` that each row's label teaches: its bin, period and fold, or -1."""
+    columns, macros = _basics(context, keys), context.sql.requests
+    if not teaching:
+        columns["group_hash"] = _group_hash(context, group) if group else f"t.{ROW_NUMBER}"
+        return _step(context, "training", columns, {"cell": "-1"})
+    split = teaching.split
+    if teaching.numeric:
+        label_bin = macros.limits_below("label", [number(edge) for edge in teaching.edges])
+    elif _label(context).type in NUMERIC:
+        label_bin = macros.index_of("label", [number(float(name)) for name in teaching.classes])
+    else:
+        label_bin = macros.index_of("label", [context.sql.string(name) for name in teaching.classes])
+    cell = f"({label_bin} * {split.periods} + {_period(context, split)}) * {split.folds} + group_hash % {split.folds}"
+    derived = {"cell": f"CAST(COALESCE({cell}, -1) AS INTEGER)"}
+    if teaching.numeric:
+        derived["exact_label"] = f"COALESCE({context.sql.learning.exact('label')}, 0)"
+    return _step(context, "training", columns | _labels(context, split), derived)
+
+
+def _step(context: Context, name: str, columns: dict[str, str], derived: dict[str, str]) -> Step:
+    macro = context.sql.requests.requests
+    return context.steps.add((name,), macro, context.requested.source, columns, derived, shared=True)
+
+
+def _basics(context: Context, keys: Iterable[Key]) -> dict[str, str]:
+    cells, cutoff = context.requested_cells(), context.layout.resolved.target.cutoff
+    columns = {"id": f"CAST(t.{ROW_NUMBER} AS INTEGER)"} | ({"cutoff": cells.time(cutoff)} if cutoff else {})
+    return columns | {context.aliases.key(key): cells.key(key) for key in keys}
+
+
+def _group_hash(context: Context, group: tuple[str, ...]) -> str:
+    cells = context.requested_cells()
+    return context.sql.requests.group_hash([_group_text(cells, name) for name in group])
+
+
+def _group_text(cells: Cells, name: str) -> str:
+    """However a reader typed the column, 007, 7.0 and 7 must land in one fold."""
+    cell, macros = cells.stored(name), cells.sql.cells
+    text = cells.text(cell)
+    return text if cell.type in NUMERIC else macros.without_leading_zeros(macros.without_zero_fraction(text))
+
+
+def _label(context: Context) -> Cell:
+    return Cell(f"t.{GIVEN_LABEL}", context.requested.types[GIVEN_LABEL])
+
+
+def _labels(context: Context, split: Split) -> dict[str, str]:
+    cells, target, label = context.requested_cells(), context.layout.resolved.target, _label(context)
+    columns = {
+        "group_hash": _group_hash(context, split.group),
+        "label": cells.number(label) if label.type in NUMERIC else cells.text(label),
+    }
+    if target.cutoff and target.horizon:
+        _, columns["known"] = seen_after(
+            context, cells.time(target.cutoff), cells.is_day_clock(target.cutoff), target.horizon
+        )
+    return columns
+
+
+def _period(context: Context, split: Split) -> str:
+    return context.sql.requests.limits_below("known", _period_ends(context, split)) if split.period_ends else "0"
+
+
+def _periods_known(context: Context, split: Split) -> str:
+    if split.period_ends is None:
+        return ""
+    return f" + {split.folds} * {context.sql.requests.limits_below('cutoff', _period_ends(context, split))}"
+
+
+def _period_ends(context: Context, split: Split) -> list[str]:
+    if context.layout.profile(context.layout.target).numeric_clock:
+        return [number(end) for end in split.period_ends or ()]
+    moments = [str(np.datetime64(int(end), "us")).replace("T", " ") for end in split.period_ends or ()]
+    return [f"TIMESTAMP '{moment}'" for moment in moments]

@@ -1,0 +1,133 @@
+"""Each subject's rows, numbers or bag items in a window, read by the strategy chosen for its path."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from acora.compiler.cells import Key, needs_lexicon
+from acora.compiler.context import Context
+from acora.compiler.follow import has_known, starting_keys
+from acora.compiler.lexicons import lexicon
+from acora.compiler.steps import Step
+from acora.compiler.strategies import Accumulate, Demand, Join, Need, Reader
+from acora.compiler.templates import level_column
+from acora.planning.layout import POOL, Layout, Member, Subject
+from acora.planning.levels import levels_of
+from acora.planning.routes import Route, obstacle
+from acora.schema.durations import widest_first
+
+
+class _Part(NamedTuple):
+    rows: Step
+    columns: dict[str, str]
+    conditions: list[str]
+    lookup: Step | None = None
+    on: str = ""
+
+
+def needs_of(layout: Layout, wanted: Iterable[tuple[Subject, str]]) -> dict[str, Need]:
+    """What each path must supply for these subjects and windows."""
+    columns: dict[str, dict[str, None]] = {}
+    windows: dict[str, set[str]] = {}
+    for subject, window in dict.fromkeys(wanted):
+        for path in layout.paths_of(subject):
+            columns.setdefault(path.name, {})
+            windows.setdefault(path.name, set()).add(window)
+        for member in layout.members(subject):
+            columns[member.path.name][member.name] = None
+    return {path: Need(tuple(columns[path]), widest_first(windows[path])) for path in columns}
+
+
+def request_keys(context: Context, paths: Iterable[str]) -> tuple[Key, ...]:
+    return tuple(dict.fromkeys(key for path in paths for key in starting_keys(context, context.layout.paths[path])))
+
+
+def words_for(layout: Layout, subject: Subject, window: str) -> tuple[str, ...]:
+    """What to call a subject's steps."""
+    table = "pooled" if subject.path == POOL else layout.paths[subject.path].table
+    return (table, subject.column, subject.level, window)
+
+
+class Scans:
+    def __init__(self, context: Context, demand: Demand, routes: Mapping[str, Route]) -> None:
+        self.context, self.demand, self._routes = context, demand, routes
+        self._readers: dict[object, Reader] = {}
+
+    def reader(self, subject: Subject, mergeable: bool = True) -> Reader:
+        context, paths = self.context, self.context.layout.paths_of(subject)
+        routes = [self._routes.get(path.name, Route()) for path in paths]
+        starts = {starting_keys(context, path, with_own_key=False) for path in paths}
+        # Pooled rows are accumulated together, so all their paths must allow it, from the same identifier.
+        allowed = all(
+            route.accumulate or not (obstacle(context.layout, path) or context.layout.target in path.tables)
+            for path, route in zip(paths, routes, strict=True)
+        )
+        accumulate = mergeable and allowed and len(starts) == 1 and any(route.accumulate for route in routes)
+        keys = starts.pop() if accumulate else request_keys(context, (path.name for path in paths))
+        timed = any(context.layout.depends_on_cutoff(path) for path in paths)
+        merge_alike = len(starts) <= 1 and all(route.merge_alike for route in routes)
+        if not accumulate and any(context.layout.target in path.tables for path in paths):
+            merge_alike = False
+        identity = (Accumulate if accumulate else Join, keys, timed, merge_alike)
+        if identity not in self._readers:
+            self._readers[identity] = identity[0](context, self.demand, keys, timed, merge_alike)
+        return self._readers[identity]
+
+    def plain_rows(self, reader: Reader, path_name: str, window: str) -> Step:
+        """A path's rows with all their columns."""
+        path = self.context.layout.paths[path_name]
+        rows, place, conditions = reader.select(path, window)
+        values = [self.context.aliases.value(name) for name in self.demand.needs[path_name].columns]
+        columns = place | {name: f"p.{name}" for name in (*self.time_columns(Subject(path_name)), *values)}
+        return self._items(Subject(path_name), window, [_Part(rows, columns, conditions)], "row in the window")
+
+    def numbers(self, reader: Reader, subject: Subject, window: str, choices: Step | None) -> Step:
+        """A subject's numbers as `value`, from all its cells, with the `choice` of its `by` column if it has one."""
+        parts = []
+        for member in self.context.layout.members(subject):
+            rows, place, conditions = reader.select(member.path, window)
+            times = {name: f"p.{name}" for name in self.time_columns(subject)}
+            if "known" in times and not has_known(self.context, member.path):
+                times["known"] = "p.elapsed"
+            by = {"choice": "l.choice"} if choices else {}
+            on = f"l.value = p.{self.context.aliases.by(member.name)}" if choices else ""
+            for cell in self._cells(member):
+                parts.append(_Part(rows, place | times | by | {"value": f"p.{cell}"}, conditions, choices, on))
+        return self._items(subject, window, parts, "number in the window")
+
+    def counts(self, reader: Reader, subject: Subject, window: str) -> Step:
+        """A bag's values with their counts; for a number, those of its `by` column."""
+        parts = []
+        for member in self.context.layout.members(subject):
+            rows, place, conditions = reader.select(member.path, window)
+            lookup = self.lexicon(reader, subject, member) if needs_lexicon(member.column) else None
+            for cell in [self.context.aliases.by(member.name)] if member.column.by else self._cells(member):
+                value = f"l.{level_column(subject.level)}" if lookup else f"p.{cell}"
+                present = [*conditions, f"{value} IS NOT NULL"]
+                if lookup or not subject.level:
+                    parts.append(_Part(rows, place | {"value": value}, present, lookup, f"l.raw = p.{cell}"))
+        items = self._items(subject, window, parts, "value in the bag")
+        return reader.count(words_for(self.context.layout, subject, window), items, window)
+
+    def lexicon(self, reader: Reader, subject: Subject, member: Member) -> Step:
+        context, table = self.context, member.path.table
+        columns = [other.column for other in context.layout.members(subject)]
+        macro = context.sql.paths.distinct_cells
+        raws = context.steps.add((table, member.name, "cells"), macro, reader.rows(member.path), self._cells(member))
+        # E882 is one thing in ICD-9 and another in ICD-10.
+        prefixed = len({system for column in columns for system in column.systems}) > 1
+        prefixed |= any(not isinstance(column.system, str | None) for column in columns)
+        return lexicon(context, table, member.name, raws, levels_of(columns), prefixed)
+
+    def time_columns(self, subject: Subject) -> list[str]:
+        """The columns that put a subject's rows in order."""
+        if not self.context.layout.is_timed(subject):
+            return []
+        known = any(has_known(self.context, path) for path in self.context.layout.paths_of(subject))
+        return ["elapsed", "known"] if known else ["elapsed"]
+
+    def _cells(self, member: Member) -> list[str]:
+        return [self.context.aliases.value(member.name, index) for index in range(max(len(member.column.from_), 1))]
+
+    def _items(self, subject: Subject, window: str, parts: list[_Part], kind: str) -> Step:
+        name = (*words_for(self.context.layout, subject, window), "items")
+        return self.context.steps.add(name, self.context.sql.paths.items, parts, kind)

@@ -1,0 +1,120 @@
+"""The Jinja macros in sql/ as Python functions, and the only places where users' text is quoted."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.ext import Extension
+from sqlglot import exp
+
+from acora.planning.options import check_choice
+
+DIALECTS = ("duckdb",)
+
+_LINE_BREAKS = re.compile(r"""--[^\n]*|'[^']*'|"[^"]*"|(?P<line_break>\n(?: *\n)*)""")
+
+
+class _TrimmedMacros(Extension):
+    """Drops the white space around each macro's output, so that macros can be laid out freely."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        opened = re.sub(r"(\{% macro .*?%\})", r"\1{% filter trim %}", source)
+        return opened.replace("{% endmacro %}", "{% endfilter %}{% endmacro %}")
+
+
+def _indent(sql: str, width: int) -> str:
+    """Indent all lines but the first and drop empty ones, leaving quoted text alone."""
+    return _LINE_BREAKS.sub(lambda match: "\n" + " " * width if match["line_break"] else match[0], sql)
+
+
+def _aliased(columns: Mapping[str, str], gap: str = "\n  ") -> str:
+    return f",{gap}".join(name if str(sql) == name else f"{sql} AS {name}" for name, sql in columns.items())
+
+
+def _where(conditions: Sequence[str]) -> str:
+    return "WHERE " + "\n  AND ".join(conditions) if conditions else ""
+
+
+def number(value: float) -> str:
+    """A literal that engines read as a double, not as a decimal."""
+    text = repr(float(value))
+    return text if "e" in text else f"{text.removesuffix('.0')}e0"
+
+
+def level_column(level: str) -> str:
+    """The column of a lexicon that holds a roll-up level."""
+    return f"as_{level or 'written'}"
+
+
+class Macros:
+    """The macros of one template, compiled on first use."""
+
+    def __init__(self, environment: Environment, name: str) -> None:
+        self._environment, self._name = environment, name
+
+    def __getattr__(self, macro: str) -> Callable[..., str]:
+        found: Callable[..., str] = getattr(self._environment.get_template(self._name).module, macro)
+        setattr(self, macro, found)
+        return found
+
+
+class Sql:
+    """Every template, for one dialect."""
+
+    def __init__(self, dialect: str) -> None:
+        self.dialect = dialect
+        environment = Environment(
+            loader=PackageLoader("acora.sql", ""),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+            extensions=[_TrimmedMacros],
+        )
+        self.d = Macros(environment, f"dialects/{dialect}.sql")
+        environment.globals["d"] = self.d
+        filters: dict[str, Any] = {
+            "string": self.string,
+            "number": number,
+            "level": level_column,
+            "aliased": _aliased,
+            "where": _where,
+            "indent": _indent,
+            "added": lambda term: f" + {term}" if term else "",
+        }
+        environment.filters.update(filters)
+        self.cells = Macros(environment, "cells.sql")
+        self.tables = Macros(environment, "tables.sql")
+        self.codes = Macros(environment, "codes.sql")
+        self.words = Macros(environment, "words.sql")
+        self.requests = Macros(environment, "requests.sql")
+        self.paths = Macros(environment, "paths.sql")
+        self.join = Macros(environment, "strategies/join.sql")
+        self.accumulate = Macros(environment, "strategies/accumulate.sql")
+        self.states = Macros(environment, "statistics/states.sql")
+        self.numbers = Macros(environment, "statistics/numbers.sql")
+        self.bags = Macros(environment, "statistics/bags.sql")
+        self.learning = Macros(environment, "learning.sql")
+        self.inspection = Macros(environment, "inspection.sql")
+        self.query = Macros(environment, "query.sql")
+        self.files = Macros(environment, "files.sql")
+
+    def name(self, identifier: str) -> str:
+        return _quoted(identifier, self.dialect, is_name=True)
+
+    def string(self, text: str) -> str:
+        return self.d.string(_quoted(text, self.dialect, is_name=False))
+
+
+@lru_cache(maxsize=65_536)
+def _quoted(text: str, dialect: str, is_name: bool) -> str:
+    node = exp.to_identifier(text, quoted=True) if is_name else exp.Literal.string(text)
+    return node.sql(dialect=dialect, copy=False)
+
+
+@cache
+def templates(dialect: str = "duckdb") -> Sql:
+    check_choice("dialect", dialect, DIALECTS)
+    return Sql(dialect)

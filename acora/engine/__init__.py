@@ -1,0 +1,1 @@
+"""Finding the tables, and the one door to the database."""

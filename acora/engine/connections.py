@@ -1,0 +1,86 @@
+"""Opening DuckDB, and leaving a user's connection as it was found."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import duckdb
+
+from acora.compiler.templates import templates
+from acora.engine.resources import Resources
+from acora.errors import DataError
+
+
+@contextmanager
+def connect(
+    database: Path | duckdb.DuckDBPyConnection | None, resources: Resources
+) -> Iterator[duckdb.DuckDBPyConnection]:
+    limits = {"threads": resources.threads, "memory_limit": resources.memory and f"{resources.memory}B"}
+    settings = {name: value for name, value in limits.items() if value}
+    if isinstance(database, duckdb.DuckDBPyConnection):
+        # Not a cursor, which would miss the connection's temporary tables and registered frames.
+        with _changed(database, settings):
+            yield database
+    elif database is None and not settings:
+        with closing(_shared_instance(os.getpid()).cursor()) as cursor:
+            yield _quiet(cursor)
+    else:
+        with closing(_instance(settings)) as connection:
+            if database:
+                _attach(connection, database)
+            yield _quiet(connection)
+
+
+def _instance(settings: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+    fixed: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "enable_external_file_cache": False,
+        # DuckDB makes this folder if it spills, and removes it again.
+        "temp_directory": str(Path(tempfile.gettempdir()) / f"acora-{uuid4().hex}"),
+    }
+    connection = duckdb.connect(config=fixed | settings)
+    connection.execute("SET GLOBAL TimeZone = 'UTC'")
+    return connection
+
+
+@lru_cache(maxsize=8)
+def _shared_instance(process: int) -> duckdb.DuckDBPyConnection:
+    """Starting one takes longer than scoring a row. It stays empty, since runs make only temporary tables."""
+    return _instance({})
+
+
+def _quiet(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    return connection.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
+
+
+def _attach(connection: duckdb.DuckDBPyConnection, file: Path) -> None:
+    try:
+        connection.execute(f"ATTACH {templates().string(str(file))} AS acora_source (TYPE DUCKDB, READ_ONLY)")
+        connection.execute("USE acora_source")
+    except duckdb.ResourceInUseException as error:
+        raise DataError(
+            f"{file} is already open in this program. Pass that connection as `data`, or close it."
+        ) from error
+    except duckdb.Error as error:
+        raise DataError(f"Could not open {file} as a DuckDB database: {error}") from error
+
+
+@contextmanager
+def _changed(connection: duckdb.DuckDBPyConnection, settings: dict[str, Any]) -> Iterator[None]:
+    try:
+        before = {name: connection.execute("SELECT current_setting(?)", [name]).fetchall()[0][0] for name in settings}
+        connection.execute("SELECT 1").fetchall()
+    except duckdb.Error as error:
+        raise DataError(f"The DuckDB connection cannot be used: {error}") from error
+    try:
+        for name, value in settings.items():
+            connection.execute(f"SET {name} = ?", [value])
+        yield
+    finally:
+        for name, value in before.items():
+            connection.execute(f"SET {name} = ?", [value])

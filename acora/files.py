@@ -1,0 +1,87 @@
+"""Writing outputs whole or not at all, and the versioned JSON that plans and models are stored as."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from pydantic import ValidationError
+
+from acora.errors import OptionError, PlanError
+from acora.values import Value, explain
+
+FORMAT = 1
+Stored = TypeVar("Stored", bound=Value)
+
+
+def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    """Refuse outputs that would replace an input, or join a folder or glob that is read as a table."""
+    resolved = [path.resolve() for path in inputs]
+    for output in outputs:
+        target = output.resolve()
+        for source in resolved:
+            if target.is_relative_to(source) or target.match(str(source)):
+                raise OptionError(f"Writing {output} would change the input {source}. Choose another output.")
+        if target.is_dir():
+            raise OptionError(f"{output} is a folder. Name a file to write.")
+
+
+@contextmanager
+def whole(*outputs: Path) -> Iterator[list[Path]]:
+    """Yield a draft path for each output, and move them all into place only if the block succeeds."""
+    drafts = [output.with_name(f".{uuid4().hex}{output.suffix}") for output in outputs]
+    try:
+        for output in outputs:
+            output.parent.mkdir(parents=True, exist_ok=True)
+        yield drafts
+        for draft, output in zip(drafts, outputs, strict=True):
+            draft.replace(output)
+    except OSError as error:
+        raise OptionError(f"Could not write {outputs[0]}: {error.strerror or error}.") from error
+    finally:
+        for draft in filter(os.path.exists, drafts):
+            draft.unlink()
+
+
+def _compact(body: Any) -> str:
+    return json.dumps(body, separators=(",", ":"), allow_nan=False)
+
+
+def _checksum(body: Any) -> str:
+    return sha256(_compact(body).encode()).hexdigest()
+
+
+def fingerprint(value: Value) -> str:
+    return _checksum(value.model_dump(mode="json", exclude_defaults=True))
+
+
+def save(value: Value, kind: str, path: Path) -> None:
+    body = value.model_dump(mode="json", exclude_defaults=True)
+    with whole(path) as [draft]:
+        draft.write_text(_compact({"acora": kind, "format": FORMAT, "checksum": _checksum(body), kind: body}) + "\n")
+
+
+def load(model: type[Stored], kind: str, path: Path) -> Stored:
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise PlanError(f"Could not read the {kind} {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise PlanError(f"{path} is not a whole JSON file ({error}). Save the {kind} again.") from error
+    if not isinstance(document, dict) or document.get("acora") != kind:
+        raise PlanError(f"{path} is not an acora {kind}.")
+    if document.get("format") != FORMAT:
+        raise PlanError(
+            f"{path} has format {document.get('format')!r}, and this version reads format {FORMAT}. Upgrade acora."
+        )
+    try:
+        value = model.model_validate(document.get(kind))
+    except ValidationError as error:
+        raise PlanError(f"{path} is damaged:\n{explain(error, most=3)}") from error
+    if document.get("checksum") != _checksum(document[kind]):
+        raise PlanError(f"{path} was changed after it was saved. Fit and save the {kind} again.")
+    return value

@@ -1,0 +1,149 @@
+"""A fitted plan: the features, and all that fitting learnt for them."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from acora import files
+from acora.compiler.export import standalone_sql
+from acora.engine.engine import start
+from acora.engine.frames import is_pandas
+from acora.engine.locations import Data, Location, locate
+from acora.engine.resources import Resources
+from acora.planning.blueprint import Blueprint
+from acora.planning.descriptions import describe
+from acora.planning.options import check_choice
+from acora.planning.routes import Strategy
+from acora.running.outputs import DenseOutput, SparseOutput
+from acora.running.routing import Router
+from acora.running.session import Session
+from acora.running.transform import open_plan, transform
+from acora.schema import Schema
+from acora.schema.durations import widest_first
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Plan:
+    """An immutable list of features that can be computed, described, narrowed, saved and written as SQL.
+
+    Get one from `Featurizer.plan_` or `Plan.load`.
+    """
+
+    def __init__(self, blueprint: Blueprint, data: Data = None) -> None:
+        self._blueprint = blueprint
+        # Tables that were in memory at fit. They are never saved.
+        self._data = data
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Plan":
+        return cls(files.load(Blueprint, "plan", Path(path)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write versioned JSON, whole or not at all."""
+        files.protect([*self.locate().paths, *filter(None, [self.schema.file])], [Path(path)])
+        files.save(self._blueprint, "plan", Path(path))
+
+    @property
+    def blueprint(self) -> Blueprint:
+        return self._blueprint
+
+    @property
+    def schema(self) -> Schema:
+        """The schema with its inferred columns filled in."""
+        return self._blueprint.layout.resolved
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self._blueprint.features]
+
+    @property
+    def windows(self) -> list[str]:
+        """The windows that its features use, widest first."""
+        return list(widest_first(feature.window for feature in self._blueprint.features))
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Each path that was left out, and why."""
+        return {skip.path: skip.reason for skip in self._blueprint.skipped}
+
+    @property
+    def notes(self) -> list[str]:
+        """What fitting warned about."""
+        return list(self._blueprint.notes)
+
+    def describe(self) -> "pd.DataFrame":
+        """One row per feature: name, path, table, column, level, statistic, window, value, label, description."""
+        import pandas as pd
+
+        return pd.DataFrame([describe(feature, self._blueprint) for feature in self._blueprint.features])
+
+    def select(self, names: Iterable[str] | str) -> "Plan":
+        """A plan with only these features, in this order. It reads only what they need, and gives the same values."""
+        return Plan(self._blueprint.select([names] if isinstance(names, str) else names), self._data)
+
+    def transform(
+        self,
+        X: Any,
+        data: Data = None,
+        *,
+        dtype: str = "float64",
+        sparse: bool = False,
+        strategy: Strategy = "auto",
+        threads: int | None = None,
+        memory_limit: str | None = None,
+    ) -> Any:
+        """One row of features for each row of `X`, as a pandas DataFrame on its index.
+
+        `data` says where the tables are, by default where they were at fit. See `Featurizer` for the other options.
+        """
+        with start(self.schema, self.locate(data), Resources(strategy, threads, memory_limit)) as engine:
+            return flat_table(open_plan(engine, self._blueprint, X), self._blueprint, X, dtype, sparse)
+
+    def sql(self, dialect: str = "duckdb", strategy: Literal["join", "accumulate"] = "join") -> str:
+        """One SELECT that reads the tables by their schema names, and returns the target's key, cutoff and features."""
+        check_choice("strategy", strategy, ("join", "accumulate"))
+        return standalone_sql(self._blueprint, dialect, accumulate=strategy == "accumulate")
+
+    def locate(self, data: Data = None) -> Location:
+        """Where the tables are, given `data`. A dict may name only the tables that have moved."""
+        if isinstance(self._data, dict) and isinstance(data, dict) and set(data) <= set(self.schema.tables):
+            data = self._data | data
+        return locate(self.schema, self._data if data is None else data, self._blueprint.origin)
+
+    def __len__(self) -> int:
+        return len(self._blueprint.features)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Plan) and files.fingerprint(self._blueprint) == files.fingerprint(other._blueprint)
+
+    def __hash__(self) -> int:
+        return hash(files.fingerprint(self._blueprint))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_blueprint": self._blueprint, "_data": picklable(self.schema, self._data)}
+
+    def __repr__(self) -> str:
+        return f"<Plan of {len(self)} features for {self._blueprint.layout.target}>"
+
+
+def flat_table(
+    session: Session, blueprint: Blueprint, X: Any, dtype: str, sparse: bool, router: Router | None = None
+) -> Any:
+    output = (SparseOutput if sparse else DenseOutput)(blueprint.features, session.rows, dtype)
+    transform(session, blueprint, output, router)
+    return (
+        output.to_scipy() if isinstance(output, SparseOutput) else output.to_pandas(X.index if is_pandas(X) else None)
+    )
+
+
+def picklable(schema: Schema, data: Data) -> Data:
+    """A connection cannot leave its process, so its tables go in its place, as data frames would."""
+    import duckdb
+
+    if not isinstance(data, duckdb.DuckDBPyConnection):
+        return data
+    with start(schema, locate(schema, data), Resources()) as engine:
+        return {table: engine.everything(engine.open(table).source) for table in schema.tables if engine.has(table)}

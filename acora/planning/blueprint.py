@@ -1,0 +1,54 @@
+"""Everything that a plan stores."""
+
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from acora.errors import OptionError, suggest
+from acora.planning.features import Feature
+from acora.planning.labels import Teaching
+from acora.planning.layout import Layout
+from acora.planning.paths import Skip
+from acora.planning.references import Reference
+from acora.values import Value
+
+
+class Origin(Value):
+    """Where the tables were at fit. Tables that were in memory are in neither field."""
+
+    database: str | None = None
+    files: dict[str, str] = Field(default_factory=dict)
+
+
+class Blueprint(Value):
+    layout: Layout
+    features: tuple[Feature, ...]
+    teaching: Teaching | None = None
+    references: tuple[Reference, ...] = ()
+    origin: Origin = Origin()
+    candidates: int = 0
+    skipped: tuple[Skip, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def group(self) -> tuple[str, ...]:
+        """The columns that decide whose labels a requested row may use."""
+        return self.teaching.split.group if self.teaching else ()
+
+    def keeping(self, features: Iterable[Feature]) -> "Blueprint":
+        """With these features only, and only what they need from the labels."""
+        kept = tuple(features)
+        taught = {feature.subject for feature in kept if feature.label_aware}
+        references = tuple(reference for reference in self.references if reference.subject in taught)
+        changes = {"features": kept, "references": references, "teaching": self.teaching if taught else None}
+        return self.model_copy(update=changes)
+
+    def select(self, names: Iterable[str]) -> "Blueprint":
+        by_name = {feature.name: feature for feature in self.features}
+        wanted = list(dict.fromkeys(names))
+        if not wanted:
+            raise OptionError("Select at least one feature.")
+        for name in wanted:
+            if name not in by_name:
+                raise OptionError(f"The plan has no feature {name!r}. {suggest(str(name), by_name)}")
+        return self.keeping(by_name[name] for name in wanted)

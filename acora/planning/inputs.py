@@ -1,0 +1,66 @@
+"""Which stored tables and columns a set of features reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from acora.planning.layout import Layout, Subject
+from acora.planning.paths import Path
+from acora.schema.expressions import columns_in
+
+
+@dataclass
+class Inputs:
+    """Column names, each with the reason that it is read. The user's own SQL may spell them in another case."""
+
+    requested: dict[str, str] = field(default_factory=dict)
+    stored: dict[str, dict[str, str]] = field(default_factory=dict)
+    # By table: the listed columns that features use.
+    listed: dict[str, dict[str, None]] = field(default_factory=dict)
+
+    def read(self, table: str | None, columns: Iterable[str | None], reason: str) -> None:
+        wanted = self.requested if table is None else self.stored.setdefault(table, {})
+        for column in filter(None, columns):
+            wanted.setdefault(column, reason)
+
+
+def inputs_of(layout: Layout, subjects: Iterable[Subject], group: Iterable[str] = ()) -> Inputs:
+    inputs, distinct = Inputs(), list(dict.fromkeys(subjects))
+    inputs.read(None, [layout.resolved.target.cutoff], "the cutoff")
+    inputs.read(None, group, "the group")
+    for path in {path.name: path for subject in distinct for path in layout.paths_of(subject)}.values():
+        _read_path(inputs, layout, path)
+    for path, name, column in (member for subject in distinct for member in layout.members(subject)):
+        table = layout.stored_name(path.table) if path.hops else None
+        inputs.read(
+            table, column.reads(name), f"used by the column {name}" if column.reads(name) != (name,) else "listed"
+        )
+        inputs.listed.setdefault(path.table, {})[name] = None
+    return inputs
+
+
+def read_rules(inputs: Inputs, layout: Layout, name: str) -> None:
+    """Add what decides which rows of a table count."""
+    table, stored = layout.table(name), layout.stored_name(name)
+    inputs.read(stored, table.key, "its key")
+    inputs.read(stored, table.valid, "in `valid`")
+    inputs.read(stored, columns_in(table.where), "used in `where`")
+    if table.keep:
+        inputs.read(stored, [table.keep.column, *layout.profile(name).tie_breakers], "used by `keep`")
+    for clock in layout.resolved.clocks(name):
+        inputs.read(layout.stored_name(clock.table), [clock.column], f"the clock of {stored}")
+        for end in clock.link or ():
+            inputs.read(end.table, end.columns, f"in the link {clock.link}")
+    for column_name, column in table.listed.items():
+        if column.exclude:
+            inputs.read(stored, column.reads(column_name), "used by `exclude`")
+            inputs.listed.setdefault(name, {})[column_name] = None
+
+
+def _read_path(inputs: Inputs, layout: Layout, path: Path) -> None:
+    for index, hop in enumerate(path.hops):
+        start, end = hop.link
+        inputs.read(layout.stored_name(start.table) if index else None, start.columns, f"in the link {hop.link}")
+        inputs.read(layout.stored_name(end.table), end.columns, f"in the link {hop.link}")
+        read_rules(inputs, layout, end.table)
+        if end.table == layout.target:
+            inputs.read(None, layout.resolved.target_table.key, "the key")

@@ -1,0 +1,94 @@
+"""One run: an engine, the tables opened in it, and the compiler's view of both."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+
+from acora.compiler.cells import Cells
+from acora.compiler.context import Context, Relation
+from acora.compiler.steps import Names, Step, Steps
+from acora.compiler.templates import Sql
+from acora.engine.engine import PREFIX, Engine
+from acora.errors import QueryError, SchemaError
+from acora.planning.layout import Layout, Types, computed
+from acora.schema.expressions import columns_in
+
+# Told the stage, how many of its queries are done, and how many there are.
+Progress = Callable[[str, int, int], None]
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """Reports nothing."""
+
+
+@dataclass(frozen=True)
+class Session:
+    engine: Engine
+    context: Context
+    rows: int = 0  # The number of requested rows.
+    progress: Progress = silent
+
+    @classmethod
+    def over(cls, engine: Engine, layout: Layout, tables: Iterable[str], progress: Progress = silent) -> "Session":
+        """A session with these tables open, and no requested rows yet."""
+        stored = {table: engine.open(table) for table in tables}
+        return cls(engine, Context(engine.sql, layout, stored, Relation("", {}), Steps(Names(PREFIX))), 0, progress)
+
+    @property
+    def layout(self) -> Layout:
+        return self.context.layout
+
+    @property
+    def sql(self) -> Sql:
+        return self.context.sql
+
+    def changed(self, **context: Any) -> "Session":
+        return replace(self, context=replace(self.context, **context))
+
+    def view(self, table: str | None) -> tuple[Cells, Step | str]:
+        """A stored table's cells and source; with None, those of the requested rows."""
+        if table is None:
+            return self.context.requested_cells(), self.context.requested.source
+        return self.context.cells(table), self.context.relation(table).source
+
+    def step(self, macro: Callable[..., str], *arguments: Any, shared: bool = False) -> Step:
+        return self.context.steps.add(("query",), macro, *arguments, shared=shared)
+
+    def ask(self, macro: Callable[..., str], *arguments: Any) -> dict[str, Any]:
+        """The first row of a query; empty if it has none."""
+        return self.engine.first(self.step(macro, *arguments)) or {}
+
+    def example(self, source: Step | str, value: str, condition: str) -> Any:
+        """One value for which the condition holds, or None."""
+        return self.ask(self.sql.inspection.examples, source, {"example": value}, [condition]).get("example")
+
+    def fetch_each(self, stage: str, steps: Sequence[Step]) -> Iterator[pa.Table]:
+        self.progress(stage, 0, len(steps))
+        for done, result in enumerate(self.engine.fetch_each(steps), 1):
+            yield result
+            self.progress(stage, done, len(steps))
+
+    def with_computed_types(self) -> "Session":
+        """With the type of each column that `sql` computes. This is also where faulty user SQL shows."""
+        stored = {name: r._replace(types=r.types | self._computed(name)) for name, r in self.context.stored.items()}
+        requested = self.context.requested
+        if requested.source:
+            requested = requested._replace(types=requested.types | self._computed(None))
+        return self.changed(stored=stored, requested=requested)
+
+    def _computed(self, table: str | None) -> Types:
+        (cells, source), types = self.view(table), {}
+        expressions = {name: column.sql for name, column in cells.table.listed.items() if column.sql}
+        for name, text in (expressions | ({"": cells.table.where} if cells.table.where and table else {})).items():
+            if all(cells.find(column) in cells.types for column in columns_in(text)):
+                where = f"tables.{table or self.layout.target}." + (f"columns.{name}.sql" if name else "where")
+                try:
+                    [kind] = self.engine.types(f"SELECT {cells.expression(text)} FROM {source} AS t").values()
+                except QueryError as error:
+                    raise SchemaError(f"{where}: {error}") from error
+                if not name and kind not in ("boolean", "integer"):
+                    raise SchemaError(f"{where}: {text!r} must be a condition, which is true or false for each row.")
+                types[computed(name)] = kind
+        return types

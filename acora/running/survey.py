@@ -1,0 +1,222 @@
+"""Settling, from the data, what a schema leaves open: types, the precision of clocks, and unlisted columns."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from acora.compiler.cells import Cell, Cells
+from acora.compiler.context import GIVEN_LABEL, ROW_NUMBER
+from acora.compiler.steps import Step
+from acora.errors import SchemaError
+from acora.planning.inputs import Inputs, read_rules
+from acora.planning.layout import NUMERIC, TEXTUAL, Layout, Profile, Type
+from acora.running.checks import check_columns, unreadable
+from acora.running.session import Session
+from acora.schema import ALL, Duration, MixedSystems, Schema
+from acora.schema.expressions import columns_in
+
+_IDENTIFIER = re.compile(r"(?i:(^|[_ ])id)$|[a-z]I[dD]$")
+# An unlisted text column is a bag of words if it has more values than this, most of them phrases.
+_MOST_CATEGORIES = 100
+
+
+def bare_layout(schema: Schema) -> Layout:
+    return Layout(resolved=schema, profiles={table: Profile(types={}) for table in schema.tables})
+
+
+def with_profiles(session: Session, **changes: dict[str, Any]) -> Session:
+    """`changes` maps a field of `Profile` to its value for some tables."""
+    profiles = {
+        table: profile.model_copy(update={field: by[table] for field, by in changes.items() if table in by})
+        for table, profile in session.layout.profiles.items()
+    }
+    return session.changed(layout=session.layout.model_copy(update={"profiles": profiles}))
+
+
+def survey_rules(session: Session) -> Session:
+    """Check the schema's names against the stored tables, and learn what `where`, `sql` and `keep` need."""
+    session = with_profiles(
+        session, types={table: relation.types for table, relation in session.context.stored.items()}
+    )
+    inputs = Inputs()
+    for table in session.context.stored:
+        read_rules(inputs, session.layout, table)
+        for name, column in session.layout.table(table).listed.items():
+            inputs.read(table, column.reads(name), "under `columns`")
+        for link in session.layout.resolved.links_from(table):
+            inputs.read(table, link.start.columns, f"in the link {link}")
+    for table in inputs.stored:
+        session.engine.open(table)
+    check_columns(session, inputs)
+    reads_as = {table: _meanings(session, table) for table in session.context.stored}
+    # The label comes last, so that it decides only between rows that no feature can tell apart.
+    label = session.layout.resolved.target.label
+    ties = {
+        table: tuple(sorted(relation.types, key=lambda name: (name == label, name)))
+        for table, relation in session.context.stored.items()
+        if session.layout.table(table).keep
+    }
+    return with_profiles(session, reads_as=reads_as, tie_breakers=ties).with_computed_types()
+
+
+def survey(session: Session, label_columns: Collection[str]) -> Session:
+    """The rest, once the requested rows are there. `label_columns` are the target's columns that hold the label."""
+    layout, target = session.layout, session.layout.target
+    requested = {n: kind for n, kind in session.context.requested.types.items() if n not in (ROW_NUMBER, GIVEN_LABEL)}
+    session = session.changed(layout=layout.model_copy(update={"requested": requested}))
+    reads_as = _meanings(session, None) | layout.profile(target).reads_as
+    session = with_profiles(session, reads_as={target: reads_as}).with_computed_types()
+    types = {table: relation.types for table, relation in session.context.stored.items()}
+    own = {n: kind for n, kind in session.context.requested.types.items() if n not in (ROW_NUMBER, GIVEN_LABEL)}
+    session = with_profiles(session, types=types | {target: own | types.get(target, {})})
+    session = _with_clocks(session)
+
+    tables = layout.resolved.to_dict()["tables"]
+    inferred = {name: True for name, table in layout.resolved.tables.items() if table.columns is None}
+    for name in tables:
+        is_target = name == target or session.engine.identity(name) == session.engine.identity(target)
+        hidden = {column.lower() for column in label_columns} if is_target else set()
+        _refuse_label(session.layout, name, hidden)
+        if name in inferred:
+            tables[name]["columns"] = _inferred_columns(session, name, hidden)
+    resolved = layout.resolved.replace(tables=tables)
+    session = session.changed(layout=session.layout.model_copy(update={"resolved": resolved}))
+    return with_profiles(session, inferred=inferred, dotted={table: _dotted(session, table) for table in tables})
+
+
+def _view(session: Session, table: str) -> tuple[Cells, Step | str]:
+    """The requested rows stand in for a target table that is not stored."""
+    return session.view(table if table in session.context.stored else None)
+
+
+def _meaning(session: Session, cells: Cells, source: Step | str, cell: Cell) -> Type | None:
+    """What every value of a text column is, if they are all numbers or all times."""
+    text, not_a_number = unreadable(session, cells, cell, as_number=True)
+    if session.example(source, text, f"{text} IS NOT NULL") is None:
+        return None
+    if session.example(source, text, f"({not_a_number}) OR {session.sql.inspection.has_leading_zero(text)}") is None:
+        return "float"
+    if session.example(source, text, session.sql.inspection.is_not_a_boolean(text)) is None:
+        return "boolean"
+    if session.example(source, *unreadable(session, cells, cell, as_number=False)) is not None:
+        return None
+    return "date" if session.example(source, text, f"LENGTH({text}) > 10") is None else "timestamp"
+
+
+def _meanings(session: Session, table: str | None) -> dict[str, Type]:
+    cells, source = session.view(table)
+    spec, found = cells.table, {}
+    computed = [column for column in spec.listed.values() if column.sql]
+    names = [name for text in (spec.where, *(column.sql for column in computed)) for name in columns_in(text)]
+    markers = tuple(marker for column in computed for marker in column.missing)
+    for name in dict.fromkeys(map(cells.find, [*names, *filter(None, [spec.keep and spec.keep.column])])):
+        if cells.types.get(name) in TEXTUAL and (
+            meaning := _meaning(session, cells, source, cells.stored(name, markers))
+        ):
+            found[name] = meaning
+    return found
+
+
+def _is_numeric(session: Session, cells: Cells, source: Step | str, name: str) -> bool:
+    cell = cells.stored(name)
+    if cell.type not in TEXTUAL:
+        return cell.type in NUMERIC
+    # By majority, so that the check that follows blames the odd value out.
+    text, not_a_number = unreadable(session, cells, cell, as_number=True)
+    count = session.sql.inspection.count_and_example
+    return bool(
+        2 * session.ask(count, source, text, [not_a_number])["n"]
+        < session.ask(count, source, text, [f"{text} IS NOT NULL"])["n"]
+    )
+
+
+def _with_clocks(session: Session) -> Session:
+    layout, target = session.layout, session.layout.resolved.target
+    tables = [table for table in layout.resolved.tables if table in session.context.stored]
+    clocks = {table: layout.resolved.clocks(table) for table in tables}
+    if target.cutoff:
+        on_numbers = _is_numeric(session, *session.view(None), target.cutoff)
+        _check_lengths(layout.resolved, on_numbers)
+        numeric = dict.fromkeys(layout.resolved.tables, on_numbers)
+        session = with_profiles(session, numeric_clock=numeric, numeric_dates=numeric)
+    else:
+        numeric = {}
+        for table, (first, *_) in ((table, own) for table, own in clocks.items() if own):
+            numeric[table] = numeric[first.table] = _is_numeric(session, *session.view(first.table), first.column)
+        session = with_profiles(session, numeric_clock=numeric)
+
+    days: dict[str, tuple[str, ...]] = {}
+    places: list[tuple[str | None, str]] = [(clock.table, clock.column) for own in clocks.values() for clock in own]
+    for owner, column in dict.fromkeys(
+        [*places, *([(None, target.cutoff)] if target.cutoff and target.horizon else [])]
+    ):
+        cells, source = session.view(owner)
+        cell = cells.stored(column)
+        if not cells.profile.numeric_clock and cell.type in (*TEXTUAL, "date", "timestamp"):
+            time = session.sql.d.or_null(cells.moment(cell))
+            # An empty column counts as dates too, which is the cautious reading.
+            if session.example(source, "1", f"{time} <> {session.sql.cells.midnight(time)}") is None:
+                days[owner or layout.target] = (*days.get(owner or layout.target, ()), column)
+    return with_profiles(session, day_clocks=days)
+
+
+def _check_lengths(schema: Schema, numeric: bool) -> None:
+    lengths = [("windows", window) for window in schema.windows if window != ALL]
+    for where, length in [*lengths, ("target.horizon", schema.target.horizon)]:
+        if length and Duration.parse(length).numeric != numeric:
+            advice = "holds plain numbers, so leave out the unit" if numeric else "is a time, so add a unit, as in 30d"
+            raise SchemaError(f"{where}: {length!r} does not suit the cutoff {schema.target.cutoff!r}, which {advice}.")
+
+
+def _refuse_label(layout: Layout, name: str, label_columns: set[str]) -> None:
+    table = layout.table(name)
+    read = [stored for column_name, column in table.listed.items() for stored in column.reads(column_name)]
+    read += [*table.clocks, *(column for link in layout.resolved.links_from(name) for column in link.start.columns)]
+    if name != layout.target:
+        read += [*columns_in(table.where), *filter(None, [table.keep and table.keep.column])]
+    if leaked := [column for column in read if column.lower() in label_columns]:
+        raise SchemaError(
+            f"tables.{name}: {leaked[0]!r} is the label, so no feature may read it. Remove it. "
+            "To use a group's earlier labels, give `target.horizon`."
+        )
+
+
+def _inferred_columns(session: Session, table: str, hidden: set[str]) -> dict[str, str]:
+    schema, (cells, source) = session.layout.resolved, _view(session, table)
+    spec = cells.table
+    structural = {*spec.key, *spec.valid, ROW_NUMBER, GIVEN_LABEL, spec.keep and spec.keep.column}
+    structural |= {column for link in schema.links_from(table) for column in link.start.columns}
+    structural |= {clock.column for other in schema.tables for clock in schema.clocks(other) if clock.table == table}
+    if table == schema.target.table:
+        structural |= {schema.target.cutoff, *schema.target.group}
+    names = [name for name in cells.types if name not in structural and name.lower() not in hidden]
+    kinds = {name: _kind(session, cells, source, name) for name in names if not name.startswith("sql:")}
+    return {name: kind for name, kind in kinds.items() if kind}
+
+
+def _kind(session: Session, cells: Cells, source: Step | str, name: str) -> str | None:
+    cell = cells.stored(name)
+    meaning = _meaning(session, cells, source, cell) or "text" if cell.type == "untyped" else cell.type
+    if meaning in ("date", "timestamp"):
+        return None if cells.profile.numeric_dates else "date"
+    if meaning in ("other", "empty"):
+        return None
+    if _IDENTIFIER.search(name):
+        return "id"
+    if meaning in NUMERIC:
+        return "number"
+    found = session.ask(session.sql.inspection.wordiness, source, cells.text(cell))
+    return "text" if found["n"] > _MOST_CATEGORIES and found["spaced"] > 0.5 else "category"
+
+
+def _dotted(session: Session, table: str) -> tuple[str, ...]:
+    (cells, source), dotted = _view(session, table), []
+    for name, column in cells.table.listed.items():
+        if "icd9" in column.systems and all(cells.find(stored) in cells.types for stored in column.reads(name)):
+            pattern = r"^icd9:.*\." if isinstance(column.system, MixedSystems) else r"\."
+            has_dot = [
+                session.sql.d.matches(cells.value(cell, column), pattern) for cell in cells.cells_of(name, column)
+            ]
+            if session.example(source, "1", " OR ".join(has_dot)) is not None:
+                dotted.append(name)
+    return tuple(dotted)

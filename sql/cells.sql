@@ -1,0 +1,77 @@
+{# Reading one stored value as text, a number or a time. `type` is how it is stored. #}
+
+{% macro finite(x) %} CASE WHEN {{ d.is_finite(x) }} THEN {{ x }} END {% endmacro %}
+{% macro unless(condition, x) %} CASE WHEN {{ condition }} THEN NULL ELSE {{ x }} END {% endmacro %}
+{% macro trimmed(x) %} NULLIF(TRIM({{ d.text(x) }}), '') {% endmacro %}
+
+{# The canonical text: 7, 7.0 and a decimal 7.00 are all '7', and a midnight is its date. Text stays as it is. #}
+{% macro text(x, type) %}
+{% if type == "float" %}
+CASE WHEN {{ x }} = FLOOR({{ x }}) AND ABS({{ x }}) < 9e18 THEN {{ d.text("CAST(" ~ x ~ " AS BIGINT)") }} WHEN {{ d.is_finite(x) }} THEN {{ d.text(x) }} END
+{% elif type == "decimal" %}
+{{ d.rewrite(d.rewrite(d.text(x), "^(-?)\\.", "\\10."), "\\.0*$|(\\.\\d*[1-9])0*$", "\\1") }}
+{% elif type == "timestamp" %}
+{{ d.rewrite(d.text(d.utc(x)), " 00:00:00$", "") }}
+{% else %}
+NULLIF({{ d.text(x) }}, '')
+{% endif %}
+{% endmacro %}
+
+{# For text that stands for a number, as when a spreadsheet has saved 7 as 7.0. #}
+{% macro without_zero_fraction(x) %} {{ d.rewrite(x, "^\\s*(-?\\d+)(?:\\.0*)?\\s*$", "\\1") }} {% endmacro %}
+{% macro without_leading_zeros(x) %} {{ d.rewrite(x, "^0+(\\d+)$", "\\1") }} {% endmacro %}
+
+{% macro number(x, type) %}
+{% if type in ("text", "untyped", "empty") %}
+{{ finite(d.double(trimmed(x))) }}
+{% else %}
+{{ finite(d.double(x)) if type == "float" else d.double(x) }}
+{% endif %}
+{% endmacro %}
+
+{# A time as a UTC timestamp without a zone. #}
+{% macro moment(x, type) %}
+{% if type in ("text", "untyped", "empty") %}
+CASE WHEN {{ d.matches(d.text(x), "^[-/\\d\\s:.T]*$") }} AND NOT {{ d.matches(d.text(x), ":.*-") }} THEN CAST({{ trimmed(x) }} AS TIMESTAMP) ELSE {{ d.utc(d.zoned(trimmed(x))) }} END
+{% else %}
+{{ d.utc(x) }}
+{% endif %}
+{% endmacro %}
+
+{% macro midnight(t) %} DATE_TRUNC('day', {{ t }}) {% endmacro %}
+
+{# Something dated by the day may have happened at its very end, so it counts only from the next midnight. #}
+{% macro end_of_day(t) %} {{ midnight(t) }} + {{ d.interval(86399999999, "microseconds") }} {% endmacro %}
+
+{# The last instant at which a value that may be a date or a timestamp is not yet past. #}
+{% macro past_from(t) %} CASE WHEN {{ t }} = {{ midnight(t) }} THEN {{ end_of_day(t) }} ELSE {{ t }} END {% endmacro %}
+
+{% macro shifted(t, sign, duration) %}
+{% if duration.numeric %}
+{{ t }} {{ sign }} {{ duration.amount | number }}
+{% elif duration.months %}
+{{ t }} {{ sign }} {{ d.interval(duration.months, "months") }}
+{% elif duration.seconds % 86400 %}
+{{ t }} {{ sign }} {{ d.interval(duration.seconds, "seconds") }}
+{% else %}
+{{ t }} {{ sign }} {{ d.interval(duration.seconds // 86400, "days") }}
+{% endif %}
+{% endmacro %}
+
+{# In microseconds or clock units. Subtracting whole microseconds first keeps it exact. #}
+{% macro difference(later, earlier, numeric) %}
+{% if numeric %}
+({{ later }} - {{ earlier or 0 }})
+{% else %}
+{{ d.double(d.microseconds(later) ~ (" - " ~ d.microseconds(earlier) if earlier else "")) }}
+{% endif %}
+{% endmacro %}
+
+{% macro one_of(x, literals) %} {{ x }} IN ({{ literals | join(", ") }}) {% endmacro %}
+
+{# A code with the name of its system in front, as in 'icd9:4019'. #}
+{% macro with_system(code, system, names) %}
+CASE {{ system }}{% for value, name in names.items() %} WHEN {{ value | string }} THEN '{{ name }}'{% endfor %} ELSE COALESCE(REPLACE({{ system }}, ':', ' '), '') END || ':' || {{ code }}
+{% endmacro %}
+
+{% macro latest(times) %} CASE WHEN {{ times | join(" IS NOT NULL AND ") }} IS NOT NULL THEN GREATEST({{ times | join(", ") }}) END {% endmacro %}

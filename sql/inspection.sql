@@ -1,0 +1,97 @@
+{# Questions about the data itself: what it holds, whether it keeps the schema's promises, and how large a path is. #}
+
+{% macro examples(source, columns, conditions) %}
+SELECT {{ columns | aliased(" ") }} FROM {{ source }} AS t {{ conditions | where }} LIMIT 1
+{% endmacro %}
+
+{% macro count_and_example(source, x, conditions) %}
+SELECT COUNT(*) AS n, MIN({{ x }}) AS example FROM {{ source }} AS t {{ conditions | where }}
+{% endmacro %}
+
+{% macro is_not_a_number(x) %} {{ x }} IS NOT NULL AND {{ d.try_double(x) }} IS NULL {% endmacro %}
+
+{# The year must come first: the engine would read 01/02/24 as the year 1. #}
+{% macro is_not_a_time(x, parsed) %}
+{{ x }} IS NOT NULL AND (NOT {{ d.matches(x, "^\\d{4}[-/]") }} OR {{ d.or_null(parsed) }} IS NULL)
+{% endmacro %}
+
+{% macro is_not_a_boolean(x) %} LOWER({{ x }}) NOT IN ('true', 'false') {% endmacro %}
+
+{% macro has_leading_zero(x) %} {{ d.matches(x, "^0\\d+(\\.\\d*)?$") }} {% endmacro %}
+
+{% macro wordiness(source, x) %}
+SELECT COUNT(DISTINCT {{ x }}) AS n, AVG(CASE WHEN STRPOS({{ x }}, ' ') > 0 THEN 1 WHEN {{ x }} IS NOT NULL THEN 0 END) AS spaced
+FROM {{ source }} AS t
+{% endmacro %}
+
+{% macro shown(keys) %} CONCAT_WS(', ', {{ keys | join(", ") }}) {% endmacro %}
+
+{% macro repeated_keys(rows, keys) %}
+SELECT COUNT(*) AS n, MIN({{ shown(keys) }}) AS example
+FROM (
+  SELECT {{ keys | join(", ") }} FROM {{ rows }}
+  WHERE {{ keys | join(" IS NOT NULL AND ") }} IS NOT NULL
+  GROUP BY {{ keys | join(", ") }}
+  HAVING COUNT(*) > 1
+) AS repeated
+{% endmacro %}
+
+{% macro overlaps(rows, keys) %}
+SELECT COUNT(*) AS n, MIN({{ shown(keys) }}) AS example
+FROM (
+  SELECT *, LEAD(valid_from) OVER (PARTITION BY {{ keys | join(", ") }} ORDER BY valid_from) AS next_from
+  FROM {{ rows }}
+  WHERE {{ keys | join(" IS NOT NULL AND ") }} IS NOT NULL AND valid_from IS NOT NULL
+    AND (valid_to IS NULL OR valid_from < valid_to)
+) AS spans
+WHERE next_from IS NOT NULL AND (valid_to IS NULL OR next_from < valid_to)
+{% endmacro %}
+
+{% macro orphans(rows, keys, others, other_keys) %}
+SELECT COUNT(*) AS total, COUNT(CASE WHEN NOT found THEN 1 END) AS n, MIN(CASE WHEN NOT found THEN {{ shown(keys) }} END) AS example
+FROM (
+  SELECT *, EXISTS (
+    SELECT 1 FROM {{ others }} AS o
+    WHERE {% for key in keys %}o.{{ other_keys[loop.index0] }} = t.{{ key }}{{ " AND " if not loop.last }}{% endfor %}
+
+  ) AS found
+  FROM {{ rows }} AS t
+  WHERE {{ keys | join(" IS NOT NULL AND ") }} IS NOT NULL
+) AS linked
+{% endmacro %}
+
+{% macro demand(requests, keys, timed) %}
+-- One row per identifier that requests start from.
+SELECT {{ keys | join(", ") }}, COUNT(*) AS requests, {{ "COUNT(DISTINCT cutoff)" if timed else 1 }} AS probes
+FROM {{ requests }}
+GROUP BY {{ keys | join(", ") }}
+{% endmacro %}
+
+{% macro total_demand(demand) %}
+SELECT {{ d.double("COALESCE(SUM(requests), 0)") }} AS requests, {{ d.double("COALESCE(SUM(probes), 0)") }} AS probes, COALESCE(MAX(probes), 0) AS busiest
+FROM {{ demand }}
+{% endmacro %}
+
+{% macro reach(rows, keys, onward, on) %}
+-- How many rows at the end of the path each identifier leads to, whatever their time.
+SELECT t.{{ keys | join(", t.") }}, {{ "SUM(o.reach)" if onward else d.double("COUNT(*)") }} AS reach
+FROM {{ rows }} AS t
+{% if onward %}
+JOIN {{ onward }} AS o ON {{ on | join(" AND ") }}
+{% endif %}
+GROUP BY t.{{ keys | join(", t.") }}
+{% endmacro %}
+
+{% macro size(demand, reach, on) %}
+SELECT COALESCE(SUM(o.reach), 0) AS reached, COALESCE(SUM(o.reach * t.probes), 0) AS pairs, COALESCE(SUM(o.reach * t.requests), 0) AS repeated_pairs
+FROM {{ demand }} AS t
+JOIN {{ reach }} AS o ON {{ on | join(" AND ") }}
+{% endmacro %}
+
+{% macro any_match(rows, keys, others, other_keys) %}
+SELECT 1 AS found
+FROM {{ others }} AS o
+JOIN {{ rows }} AS t ON {% for key in keys %}o.{{ other_keys[loop.index0] }} = t.{{ key }}{{ " AND " if not loop.last }}{% endfor %}
+
+LIMIT 1
+{% endmacro %}

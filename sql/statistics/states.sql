@@ -1,0 +1,29 @@
+{#
+What statistics are made of. A statistic asks for states, such as `s.sum(x)`, and says how to finish them; strategies
+only decide over which rows each state is taken, and how often partial ones are merged.
+#}
+
+{% macro partial(kind, x, y) %}
+{% if kind == "count" %}
+{{ d.double("COUNT(" ~ x ~ ")") }}
+{% elif kind == "comoment" %}
+COVAR_POP({{ x }}, {{ y }}) * COUNT({{ x }})
+{% elif kind == "median" %}
+{{ d.median(x) }}
+{% else %}
+{{ kind | upper }}({{ x }})
+{% endif %}
+{% endmacro %}
+
+{#
+A comoment is the sum of (x - mean x)(y - mean y). Between parts it gains the sum of n (mean x of the part - mean x)
+(mean y of the part), written here with the engine's own stable covariance: raw sums of squares would lose the spread
+of large values.
+#}
+{% macro merged(kind, state, n, sum_x, sum_y) %}
+{% if kind == "comoment" %}
+SUM({{ state }}) + COUNT({{ sum_x }}) * (COVAR_POP({{ sum_x }}, {{ sum_y }} / {{ n }}) - SUM({{ sum_x }}) / SUM({{ n }}) * COVAR_POP({{ n }}, {{ sum_y }} / {{ n }}))
+{% else %}
+{{ "SUM" if kind == "count" else kind | upper }}({{ state }})
+{% endif %}
+{% endmacro %}

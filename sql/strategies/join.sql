@@ -1,0 +1,27 @@
+{# Joining: every request meets each row that it sees. The work grows with the number of such pairs. #}
+
+{% macro count(items, place) %}
+-- One row per request and value, with the number of times that it occurs.
+SELECT {{ place | join(", ") }}, value, {{ d.double("COUNT(*)") }} AS n
+FROM {{ items }}
+GROUP BY {{ place | join(", ") }}, value
+{% endmacro %}
+
+{% macro aggregate(rows, keys, states) %}
+SELECT
+  {{ keys | join(", ") }},
+  {{ states | aliased }}
+FROM {{ rows }}
+GROUP BY {{ keys | join(", ") }}
+{% endmacro %}
+
+{% macro holdings(counts, requests, numeric) %}
+-- One row per training row and value in its bag.
+SELECT c.value, r.cell, r.group_hash, c.n, 1 AS holders{{ ", r.exact_label AS label_sum" if numeric }}
+FROM {{ counts }} AS c
+JOIN {{ requests }} AS r ON r.id = c.id
+{% endmacro %}
+
+{% macro by_request(chosen) %}
+SELECT id, choice, n FROM {{ chosen }}
+{% endmacro %}

@@ -16,10 +16,12 @@ from acora.engine.locations import Data, locate
 from acora.engine.resources import Resources
 from acora.errors import AcoraError
 from acora.plan import Plan, flat_table, picklable
+from acora.planning.blueprint import Blueprint
 from acora.planning.labels import Task
 from acora.planning.options import Budget, Options
 from acora.planning.routes import Strategy
-from acora.running.fit import Fitted, fit, open_schema
+from acora.running.fit import fit, open_schema
+from acora.running.session import Session
 from acora.schema import Schema, SchemaLike
 
 
@@ -50,13 +52,26 @@ class ReadsTables(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "data": picklable(Schema.of(self.schema), self.data)}
 
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Session, Options]]:
+        schema = Schema.of(self.schema)
+        options = Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
+        with start(schema, locate(schema, self.data), Resources(**self._resources())) as engine:
+            yield open_schema(engine, schema, options), options
+
+    def _resources(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(Resources)}
+
+    def _plan(self, blueprint: Blueprint) -> Plan:
+        return Plan(blueprint, dict(self.data) if isinstance(self.data, Mapping) else self.data)
+
     def _fitted_plan(self) -> Plan:
         if not hasattr(self, "plan_"):
             raise UnfittedError(f"This {type(self).__name__} has not been fitted. Call fit first.")
         return self.plan_
 
 
-class Featurizer(TransformerMixin, ReadsTables, auto_wrap_output_keys=None):
+class Featurizer(TransformerMixin, ReadsTables, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turns rows of the target table into a flat table of features, computed in SQL from the related tables.
 
     Only rows from strictly before a row's cutoff count, and no row's features depend on its own group's labels, so
@@ -122,17 +137,19 @@ class Featurizer(TransformerMixin, ReadsTables, auto_wrap_output_keys=None):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the features and learn what they need. Without `y`, label-aware features are left out."""
-        with self._fitting(X, y):
-            return self
+        with self._opened() as (session, options):
+            self.plan_ = self._plan(fit(session, X, y, options).blueprint)
+        return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        with self._fitting(X, y) as (blueprint, session, router):
-            return flat_table(session, blueprint, X, self.dtype, self.sparse, router)
+        with self._opened() as (session, options):
+            fitted = fit(session, X, y, options)
+            self.plan_ = self._plan(fitted.blueprint)
+            return flat_table(fitted.session, fitted.blueprint, X, self.dtype, self.sparse, fitted.router)
 
     def transform(self, X: Any) -> Any:
         """One row of features for each row of `X`, as a pandas DataFrame on its index."""
-        resources = {"strategy": self.strategy, "threads": self.threads, "memory_limit": self.memory_limit}
-        return self._fitted_plan().transform(X, self.data, dtype=self.dtype, sparse=self.sparse, **resources)  # type: ignore[arg-type]
+        return self._fitted_plan().transform(X, self.data, dtype=self.dtype, sparse=self.sparse, **self._resources())
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         return np.array(self._fitted_plan().names, dtype=object)
@@ -140,14 +157,3 @@ class Featurizer(TransformerMixin, ReadsTables, auto_wrap_output_keys=None):
     def set_output(self, *, transform: str | None = None) -> Self:
         """Accepted for `Pipeline.set_output`; the output is already a pandas DataFrame."""
         return self
-
-    @contextmanager
-    def _fitting(self, X: Any, y: Any) -> Iterator[Fitted]:
-        schema = Schema.of(self.schema)
-        options = Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
-        with start(
-            schema, locate(schema, self.data), Resources(self.strategy, self.threads, self.memory_limit)
-        ) as engine:
-            fitted = fit(open_schema(engine, schema, options), X, y, options)
-            self.plan_ = Plan(fitted.blueprint, dict(self.data) if isinstance(self.data, Mapping) else self.data)
-            yield fitted

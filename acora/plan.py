@@ -43,7 +43,7 @@ class Plan:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write versioned JSON, whole or not at all."""
-        files.protect([*self.locate().paths, *filter(None, [self.schema.file])], [Path(path)])
+        files.protect(self.inputs(), [Path(path)])
         files.save(self._blueprint, "plan", Path(path))
 
     @property
@@ -112,6 +112,10 @@ class Plan:
         if isinstance(self._data, dict) and isinstance(data, dict) and set(data) <= set(self.schema.tables):
             data = self._data | data
         return locate(self.schema, self._data if data is None else data, self._blueprint.origin)
+
+    def inputs(self, data: Data = None) -> list[Path]:
+        """The files and folders that it reads, or was made from."""
+        return [*self.locate(data).paths, *filter(None, [self.schema.file])]
 
     def __len__(self) -> int:
         return len(self._blueprint.features)

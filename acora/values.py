@@ -32,6 +32,7 @@ def _array(given: Any, dtype: type) -> NDArray[Any]:
     return array
 
 
+# A field of these types must have no default: pydantic would compare the array with it.
 _AS_LISTS = PlainSerializer(lambda array: array.tolist())
 Integers = Annotated[NDArray[np.int64], PlainValidator(lambda given: _array(given, np.int64)), _AS_LISTS]
 Floats = Annotated[NDArray[np.float64], PlainValidator(lambda given: _array(given, np.float64)), _AS_LISTS]

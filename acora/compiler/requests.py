@@ -22,8 +22,13 @@ def request_rows(context: Context, keys: Iterable[Key], split: Split | None = No
     return _step(context, "requests", columns, derived)
 
 
+def located_rows(context: Context, group: tuple[str, ...]) -> Step:
+    """Each row's `cutoff`, `group_hash`, and the last instant at which its label is not `known`."""
+    return _step(context, "located", _basics(context, ()) | _location(context, group), {})
+
+
 def labelled_rows(context: Context, split: Split) -> Step:
-    """Each training row's `label`, `fold`, `period`, and the last instant at which its label is not `known`."""
+    """Each training row's `label`, `fold`, and `period`, besides."""
     columns = _basics(context, ()) | _labels(context, split)
     return _step(
         context, "labelled", columns, {"fold": f"group_hash % {split.folds}", "period": _period(context, split)}
@@ -34,8 +39,7 @@ def training_rows(context: Context, keys: Iterable[Key], group: tuple[str, ...],
     """Like `request_rows`, with the `cell` that each row's label teaches: its bin, period and fold, or -1."""
     columns, macros = _basics(context, keys), context.sql.requests
     if not teaching:
-        columns["group_hash"] = _group_hash(context, group) if group else f"t.{ROW_NUMBER}"
-        return _step(context, "training", columns, {"cell": "-1"})
+        return _step(context, "training", columns | _location(context, group), {"cell": "-1"})
     split = teaching.split
     if teaching.numeric:
         label_bin = macros.limits_below("label", [number(edge) for edge in teaching.edges])
@@ -62,6 +66,9 @@ def _basics(context: Context, keys: Iterable[Key]) -> dict[str, str]:
 
 
 def _group_hash(context: Context, group: tuple[str, ...]) -> str:
+    """Without a group, each row is its own."""
+    if not group:
+        return f"t.{ROW_NUMBER}"
     cells = context.requested_cells()
     return context.sql.requests.group_hash([_group_text(cells, name) for name in group])
 
@@ -78,15 +85,18 @@ def _label(context: Context) -> Cell:
 
 
 def _labels(context: Context, split: Split) -> dict[str, str]:
-    cells, target, label = context.requested_cells(), context.layout.resolved.target, _label(context)
-    columns = {
-        "group_hash": _group_hash(context, split.group),
-        "label": cells.number(label) if label.type in NUMERIC else cells.text(label),
+    cells, label = context.requested_cells(), _label(context)
+    return _location(context, split.group) | {
+        "label": cells.number(label) if label.type in NUMERIC else cells.text(label)
     }
+
+
+def _location(context: Context, group: tuple[str, ...]) -> dict[str, str]:
+    cells, target = context.requested_cells(), context.layout.resolved.target
+    columns = {"group_hash": _group_hash(context, group)}
     if target.cutoff and target.horizon:
-        _, columns["known"] = seen_after(
-            context, cells.time(target.cutoff), cells.is_day_clock(target.cutoff), target.horizon
-        )
+        by_day = cells.is_day_clock(target.cutoff)
+        _, columns["known"] = seen_after(context, cells.time(target.cutoff), by_day, target.horizon)
     return columns
 
 

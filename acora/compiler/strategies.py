@@ -178,7 +178,7 @@ class Accumulate(Reader):
         for window in (window for window in need.windows if window != ALL):
             times.setdefault(happened, f"{clock_alias(hops)}.happened")
             marks[alias("leave", window)] = (alias("start", window), happened)
-        arguments = (self._series, hops, {"id": "r.id"} | times | columns, [], context.layout.has_cutoff)
+        arguments = (self._series, hops, {"id": "r.id"} | times | columns, (), context.layout.has_cutoff)
         reached = context.steps.add((path.table, "reached"), context.sql.paths.follow, *arguments)
         macro = context.sql.accumulate.runs
         return context.steps.add(

@@ -81,7 +81,7 @@ def preferences(cells: Cells, times: dict[str, str]) -> dict[str, tuple[str, str
     keep = cells.table.keep
     assert keep is not None
     direction = "ASC" if keep.earliest else "DESC"
-    order = [(cells.ordered(keep.column), direction)] if keep.column else []
+    order = [(cells.ordered(name), direction) for name in cells.table.kept_by]
     order += [(times[name], direction) for name in ("happened", "known") if name in times]
     order += [(cells.text(cells.stored(name)), "DESC") for name in cells.profile.tie_breakers]
     return {f"prefer_{index}": item for index, item in enumerate(order)}
@@ -98,7 +98,7 @@ def seen_after(context: Context, time: str, by_day: bool, delay: str | None = No
 def _times(context: Context, table: str) -> tuple[dict[str, str], list[_Lender]]:
     layout, cells = context.layout, context.cells(table)
     delay = layout.resolved.target.horizon if table == layout.earlier_labels else None
-    readings, seen, lenders = [], [], []
+    readings, seen, lenders = [], [], list[_Lender]()
     for clock in layout.resolved.clocks(table):
         owner = context.cells(clock.table)
         if clock.link:

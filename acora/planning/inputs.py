@@ -45,7 +45,7 @@ def read_rules(inputs: Inputs, layout: Layout, name: str) -> None:
     inputs.read(stored, table.valid, "in `valid`")
     inputs.read(stored, columns_in(table.where), "used in `where`")
     if table.keep:
-        inputs.read(stored, [table.keep.column, *layout.profile(name).tie_breakers], "used by `keep`")
+        inputs.read(stored, [*table.kept_by, *layout.profile(name).tie_breakers], "used by `keep`")
     for clock in layout.resolved.clocks(name):
         inputs.read(layout.stored_name(clock.table), [clock.column], f"the clock of {stored}")
         for end in clock.link or ():

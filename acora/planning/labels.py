@@ -54,8 +54,8 @@ class Teaching(Value):
     rows: Integers  # [slot, class]
     groups: Integers  # [slot]
     # For a numeric label, the upper ends of all but the last class, and the mean label.
-    quantiles: Floats | None = None  # [slot, class - 1]
-    means: Floats | None = None  # [slot]
+    quantiles: Floats | None  # [slot, class - 1]
+    means: Floats | None  # [slot]
 
     @property
     def numeric(self) -> bool:
@@ -115,7 +115,7 @@ def teach(
             raise DataError(f"The label has {len(distinct):,} classes, and {MOST_CLASSES} is the limit. Merge some.")
         names = tuple(name if isinstance(name, str) else str(name).removesuffix(".0") for name in distinct.tolist())
         counts = [np.bincount(classes, rows * mask, len(names)) for mask in teaches]
-        return Teaching(split=split, classes=names, rows=np.array(counts), groups=groups)
+        return Teaching(split=split, classes=names, rows=np.array(counts), groups=groups, quantiles=None, means=None)
 
     quantiles, means = np.zeros((split.slots, 2)), np.zeros(split.slots)
     for slot in np.flatnonzero(teaches.any(axis=1)):

@@ -22,8 +22,8 @@ class Reference(Value):
     values: tuple[str, ...]  # Sorted, so that a tie goes to the first.
     counts: Integers  # [slot, class, value]: occurrences
     holders: Integers  # [slot, class, value]: rows whose bag holds the value
-    label_sums: Floats | None = None  # [slot, value]: the holders' numeric labels
-    variances: Floats | None = None  # [slot, value]: of the value's share of a bag
+    label_sums: Floats | None  # [slot, value]: the holders' numeric labels
+    variances: Floats | None  # [slot, value]: of the value's share of a bag
 
     @property
     def seen(self) -> NDArray[np.bool_]:
@@ -47,7 +47,7 @@ def weigh(reference: Reference, teaching: Teaching, weight: Weight) -> Matrix:
 
 
 def _total(matrix: Matrix) -> Matrix:
-    return matrix.sum(axis=1, keepdims=True)
+    return np.asarray(matrix.sum(axis=1, keepdims=True))
 
 
 def _counts(reference: Reference, teaching: Teaching, weight: Weight) -> Matrix:

@@ -164,7 +164,7 @@ def _check_values(session: Session, table: str | None, inputs: Inputs) -> None:
         elif cell.type not in ("empty", *((*NUMERIC, "boolean") if as_number else ("date", "timestamp"))):
             raise SchemaError(
                 f"{where} is of type {cell.type}, but is used as {'a number' if as_number else 'a date or time'}. "
-                "Convert it, or change its kind. The cutoff and all clocks must be of one sort: times, or plain numbers."
+                "Convert it, or change its kind. The cutoff and the clocks must all be times, or all numbers."
             )
 
 
@@ -176,7 +176,7 @@ def _check_cutoffs(session: Session) -> None:
         )
         if found["n"]:
             raise DataError(
-                f"The cutoff {cutoff!r} is null in {found['n']:,} requested row(s), first in row {found['example'] + 1}. "
+                f"The cutoff {cutoff!r} is null in {found['n']:,} row(s), first in row {found['example'] + 1}. "
                 "Give every row a cutoff, or leave those rows out."
             )
 

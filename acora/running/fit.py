@@ -12,7 +12,7 @@ from acora.planning.candidates import Planner, output_columns
 from acora.planning.inputs import Inputs, inputs_of
 from acora.planning.names import named
 from acora.planning.options import Options
-from acora.planning.paths import find_paths
+from acora.planning.paths import Skip, find_paths
 from acora.planning.statistics import LABEL_AWARE
 from acora.running.checks import check_columns, check_data, orphans
 from acora.running.exploring import windows_by_path, with_earlier_labels, with_paths
@@ -30,6 +30,8 @@ class Fitted(NamedTuple):
     # Ready to transform the training rows.
     session: Session
     router: Router
+    labels: pa.Array | None
+    group: tuple[str, ...]
 
 
 def open_schema(engine: Engine, schema: Schema, options: Options, progress: Progress = silent) -> Session:
@@ -111,7 +113,9 @@ def fit(session: Session, given: Any, y: Any, options: Options) -> Fitted:
         skipped=tuple(skipped),
         notes=tuple(dict.fromkeys(notes)),
     )
-    return Fitted(blueprint.keeping(named(features, layout, teaching, output_columns(schema))), session, router)
+    return Fitted(
+        blueprint.keeping(named(features, layout, teaching, output_columns(schema))), session, router, labels, group
+    )
 
 
 def _needed_to_explore(session: Session) -> dict[str, str]:
@@ -125,10 +129,10 @@ def _needed_to_explore(session: Session) -> dict[str, str]:
     return inputs.requested
 
 
-def _explore(session: Session, options: Options, has_labels: bool) -> tuple[Session, list[Any]]:
+def _explore(session: Session, options: Options, has_labels: bool) -> tuple[Session, list[Skip]]:
     # Paths are sized by their clocks and links, so those are checked first.
     layout = session.layout
-    required = [path for path in find_paths(layout.resolved, options.depth, lambda path: "optional")[0]]
+    required = find_paths(layout.resolved, options.depth, lambda path: "optional")[0]
     bare = layout.model_copy(update={"paths": {path.name: path for path in required}})
     check_data(session, inputs_of(bare, [s for s in bare.subjects() if not s.column]), required)
     session, skipped = with_paths(session, options.depth)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from acora.compiler.requests import labelled_rows
+from acora.compiler.requests import labelled_rows, located_rows
 from acora.engine.frames import column_to_arrow
 from acora.errors import DataError, SchemaError
 from acora.planning.labels import MOST_PERIODS, Split, Teaching, teach
@@ -70,6 +71,14 @@ def required_group(layout: Layout) -> tuple[str, ...]:
         "target.group: learning from a label needs to know which rows belong together, such as one patient's, and "
         f"the links of {layout.target} do not say. Add `group: COLUMN`; if all rows are independent, name the key."
     )
+
+
+def whereabouts(session: Session, group: tuple[str, ...]) -> dict[str, NDArray[Any]]:
+    """For each requested row, a number for its `group`, and its `cutoff` and when its label is `known`, if any."""
+    table = (
+        session.engine.fetch(located_rows(session.context, group)).sort_by("id").rename_columns({"group_hash": "group"})
+    )
+    return {name: table[name].to_numpy() for name in table.column_names}
 
 
 def learn_from_labels(session: Session, group: tuple[str, ...], options: Options) -> Teaching:

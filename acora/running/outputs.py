@@ -58,7 +58,7 @@ class Output(ABC):
         if self.dtype == "float64":
             return values
         largest = np.finfo(np.float32).max
-        return np.clip(values, -largest, largest).astype(np.float32)
+        return np.asarray(np.clip(values, -largest, largest), np.float32)
 
 
 class DenseOutput(Output):
@@ -84,6 +84,9 @@ class DenseOutput(Output):
         for place in self._texts:
             frame.isetitem(place, pd.array(self._text(place), dtype="str"))
         return frame
+
+    def to_numpy(self) -> NDArray[Any]:
+        return self._matrix.T
 
     def to_arrow(self) -> pa.Table:
         columns = [

@@ -15,6 +15,7 @@ from acora.engine.engine import Engine
 from acora.engine.frames import to_arrow
 from acora.errors import DataError, suggest
 from acora.planning.inputs import Inputs, read_rules
+from acora.planning.layout import Types
 from acora.running.checks import check_columns, check_key
 from acora.running.session import Session
 
@@ -23,6 +24,9 @@ class Rows(NamedTuple):
     table: pa.Table
     # The columns that come from a text file.
     untyped: frozenset[str] = frozenset()
+
+    def take(self, indices: Any) -> "Rows":
+        return self._replace(table=self.table.take(indices))
 
     @classmethod
     def of(cls, rows: Any, engine: Engine) -> "Rows":
@@ -44,7 +48,7 @@ def with_requests(session: Session, rows: Rows, labels: pa.Array | None = None) 
     if labels is not None:
         table = table.append_column(GIVEN_LABEL, labels)
     relation = session.engine.read(table, "requests")
-    untyped = {name: "untyped" for name in rows.untyped if relation.types.get(name) == "text"}
+    untyped: Types = {name: "untyped" for name in rows.untyped if relation.types.get(name) == "text"}
     return replace(session.changed(requested=relation._replace(types=relation.types | untyped)), rows=count)
 
 

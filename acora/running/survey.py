@@ -109,7 +109,7 @@ def _meanings(session: Session, table: str | None) -> dict[str, Type]:
     computed = [column for column in spec.listed.values() if column.sql]
     names = [name for text in (spec.where, *(column.sql for column in computed)) for name in columns_in(text)]
     markers = tuple(marker for column in computed for marker in column.missing)
-    for name in dict.fromkeys(map(cells.find, [*names, *filter(None, [spec.keep and spec.keep.column])])):
+    for name in dict.fromkeys(map(cells.find, [*names, *spec.kept_by])):
         if cells.types.get(name) in TEXTUAL and (
             meaning := _meaning(session, cells, source, cells.stored(name, markers))
         ):
@@ -173,7 +173,7 @@ def _refuse_label(layout: Layout, name: str, label_columns: set[str]) -> None:
     read = [stored for column_name, column in table.listed.items() for stored in column.reads(column_name)]
     read += [*table.clocks, *(column for link in layout.resolved.links_from(name) for column in link.start.columns)]
     if name != layout.target:
-        read += [*columns_in(table.where), *filter(None, [table.keep and table.keep.column])]
+        read += [*columns_in(table.where), *table.kept_by]
     if leaked := [column for column in read if column.lower() in label_columns]:
         raise SchemaError(
             f"tables.{name}: {leaked[0]!r} is the label, so no feature may read it. Remove it. "
@@ -184,7 +184,7 @@ def _refuse_label(layout: Layout, name: str, label_columns: set[str]) -> None:
 def _inferred_columns(session: Session, table: str, hidden: set[str]) -> dict[str, str]:
     schema, (cells, source) = session.layout.resolved, _view(session, table)
     spec = cells.table
-    structural = {*spec.key, *spec.valid, ROW_NUMBER, GIVEN_LABEL, spec.keep and spec.keep.column}
+    structural: set[str | None] = {*spec.key, *spec.valid, ROW_NUMBER, GIVEN_LABEL, *spec.kept_by}
     structural |= {column for link in schema.links_from(table) for column in link.start.columns}
     structural |= {clock.column for other in schema.tables for clock in schema.clocks(other) if clock.table == table}
     if table == schema.target.table:

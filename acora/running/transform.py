@@ -3,6 +3,9 @@
 import math
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from acora.compiler.blocks import compile_blocks
 from acora.engine.engine import Engine
 from acora.planning.blueprint import Blueprint
@@ -10,7 +13,7 @@ from acora.planning.inputs import inputs_of
 from acora.planning.paths import Path
 from acora.planning.routes import Route
 from acora.running.checks import check_columns, check_data, check_spellings
-from acora.running.outputs import Output
+from acora.running.outputs import DenseOutput, Output
 from acora.running.requests import Rows, completed, with_requests
 from acora.running.routing import Router
 from acora.running.session import Progress, Session, silent
@@ -48,6 +51,12 @@ def transform(session: Session, blueprint: Blueprint, output: Output, router: Ro
     results = session.fetch_each("Computing features", [block.step for block in blocks])
     for block, result in zip(blocks, results, strict=True):
         output.add(block, result)
+
+
+def feature_matrix(session: Session, blueprint: Blueprint, router: Router | None = None) -> NDArray[np.float64]:
+    output = DenseOutput(blueprint.features, session.rows)
+    transform(session, blueprint, output, router)
+    return output.to_numpy()
 
 
 def passes(routes: dict[str, Route], memory: int | None) -> int:

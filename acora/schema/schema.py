@@ -152,7 +152,7 @@ class Schema(Value):
         for name in (name for name, table in self.tables.items() if table.valid and not target.cutoff):
             yield f"tables.{name}.valid: the row to use depends on the cutoff. Add `target.cutoff`."
         if self.target_table.valid:
-            yield f"tables.{target.table}.valid: the target cannot be a history table. List it again under a second name."
+            yield f"tables.{target.table}.valid: the target cannot have it. List the table again under another name."
         if target.label:
             linked = [column for link in self.links_from(target.table) for column in link.start.columns]
             if target.label in (*target.group, *linked, target.cutoff):

@@ -97,10 +97,6 @@ class Keep(Value):
             raise ValueError("choose `latest` or `earliest`, not both.")
         return self
 
-    @property
-    def column(self) -> str | None:
-        return self.latest or self.earliest
-
 
 def _keep(given: Any) -> Any:
     if isinstance(given, str) and given != "any":
@@ -147,6 +143,11 @@ class Table(Value):
     @property
     def dated(self) -> bool:
         return bool(self.clocks or self.valid)
+
+    @property
+    def kept_by(self) -> tuple[str, ...]:
+        """The column that `keep` chooses by, if any."""
+        return tuple(filter(None, (self.keep.latest, self.keep.earliest))) if self.keep else ()
 
     @property
     def listed(self) -> dict[str, Column]:

@@ -1,0 +1,3 @@
+from acora.cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""Writing results beside the columns that say which row each is."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from acora.engine.locations import PARQUET
+from acora.errors import OptionError
+from acora.planning.layout import TEXTUAL
+from acora.running.labels import whereabouts
+from acora.running.session import Session
+
+# What a spreadsheet would run as a formula. A plain signed number is not one.
+_FORMULA, _SIGNED_NUMBER = r"^[=+\-@\t\r]", r"^[-+][\d.]+$"
+
+
+def check_ending(path: Path) -> None:
+    if path.suffix.lower() not in (*PARQUET, ".csv"):
+        raise OptionError(f"--out must end in .parquet or .csv, which {path} does not.")
+
+
+def identifying_columns(session: Session) -> dict[str, pa.Array]:
+    """The requested rows' key, if they have it, and their cutoff."""
+    schema, (source, types) = session.layout.resolved, session.context.requested
+    rows, cutoff = session.engine.everything(source), schema.target.cutoff
+    columns = {name: rows[name] for name in (*schema.target_table.key, cutoff) if name in types}
+    if cutoff and types[cutoff] in TEXTUAL:
+        columns[cutoff] = pa.array(whereabouts(session, ())["cutoff"])
+    return columns
+
+
+def beside(columns: dict[str, pa.Array], batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    start = 0
+    for batch in batches:
+        leading = [column.slice(start, batch.num_rows) for column in columns.values()]
+        yield pa.Table.from_arrays([*leading, *batch.columns], [*columns, *batch.column_names])
+        start += batch.num_rows
+
+
+def write_table(path: Path, batches: Iterator[pa.Table]) -> None:
+    as_csv = path.suffix.lower() == ".csv"
+    batches = map(_without_formulas, batches) if as_csv else batches
+    batch = next(batches)
+    with (pyarrow.csv.CSVWriter if as_csv else pyarrow.parquet.ParquetWriter)(path, batch.schema) as writer:
+        while batch is not None:
+            writer.write_table(batch)
+            # Let go of it before the next is made.
+            del batch
+            batch = next(batches, None)
+
+
+def _without_formulas(table: pa.Table) -> pa.Table:
+    def inert(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        if column.type not in (pa.string(), pa.large_string()):
+            return column
+        risky = pc.and_not(pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _SIGNED_NUMBER))
+        return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
+
+    names = inert(pa.chunked_array([table.column_names], pa.string())).to_pylist()
+    return pa.Table.from_arrays([inert(column) for column in table.columns], names)

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=["join", "accumulate"])
+def strategy(request):
+    return request.param

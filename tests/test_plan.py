@@ -205,7 +205,9 @@ def test_a_bad_option_is_explained(option, value, message):
         (X, Y[:3], "40 rows but 3 labels"),
         (X, Y * np.nan, "Every label is missing"),
         (X.to_numpy(), Y, "X must be a pandas, Polars or Arrow table"),
+        (X["stay"], Y, "X must be a pandas, Polars or Arrow table"),
     ],
+    ids=["no rows", "too few labels", "only null labels", "array", "series"],
 )
 def test_bad_training_rows_are_explained(rows, y, message):
     with pytest.raises(acora.DataError, match=message):

@@ -126,10 +126,18 @@ def test_a_failing_expression_is_blamed_on_its_table_and_column(sql):
         fit(changed("tables.visits.columns.ratio", {"kind": "number", "sql": sql}))
 
 
-def test_a_misspelt_label_does_not_let_the_real_one_become_a_feature():
+def test_a_misspelt_label_is_refused_before_the_real_one_becomes_a_feature():
     schema = changed("tables.stays.columns", None)
-    schema["target"]["label"] = "dead"
-    assert "died" not in set(fit(schema).described["column"])
+    schema["target"]["label"] = "dide"
+    with pytest.raises(acora.SchemaError, match=saying("'dide'", "label", "Did you mean 'died'?")):
+        build(schema, clinic())
+
+
+def test_the_column_that_y_was_taken_from_is_not_inferred():
+    schema, data = changed("tables.stays.columns", None), clinic()
+    del schema["target"]["label"]
+    plan = build(schema, data, y=data["stays"]["died"].to_numpy()).plan
+    assert set(plan.schema.tables["stays"].columns) == {"age", "ward", "bill"}
 
 
 def test_a_static_table_counts_at_any_cutoff():
@@ -157,11 +165,12 @@ def test_no_column_may_read_the_label(columns):
 class TestTheTargetsFileListedAgain:
     @pytest.fixture
     def fit_with(self, tmp_path):
-        def run(**again):
+        def run(data=None, **again):
             X, schema = clinic()["stays"], clinic_schema()
             X.to_csv(tmp_path / "stays.csv", index=False)
+            schema["tables"]["stays"]["source"] = "stays.csv"
             schema["tables"]["visits"] = {"source": "./stays.csv", "time": "admitted", **again}
-            return acora.Featurizer(acora.Schema.from_dict(schema, tmp_path)).fit(X, X["died"]).plan_
+            return acora.Featurizer(acora.Schema.from_dict(schema, tmp_path), data).fit(X, X["died"]).plan_
 
         return run
 
@@ -176,6 +185,9 @@ class TestTheTargetsFileListedAgain:
 
     def test_does_not_infer_the_label_as_a_column(self, fit_with):
         assert set(fit_with().schema.tables["visits"].columns) == {"stay", "age", "ward", "bill"}
+
+    def test_hides_the_label_when_the_target_is_passed_in_memory(self, fit_with):
+        assert "died" not in fit_with({"stays": clinic()["stays"]}).schema.tables["visits"].columns
 
 
 def test_a_whole_row_cannot_smuggle_the_label_into_an_expression():

@@ -155,6 +155,21 @@ def test_a_table_with_no_rows_gives_empty_features(tmp_path, expected, form):
     assert table["visits_cost_mean"].isna().all()
 
 
+def test_half_precision_floats_are_numbers():
+    events = frame("id at@ x", (1, "2024-01-01", 1.5)).astype({"x": "float16"})
+    assert build(AMOUNTS, {"events": events}, NOW)("sum") == [1.5]
+
+
+def test_a_stream_that_can_be_read_only_once_is_kept_or_refused():
+    stream = pa.Table.from_pandas(frame("id at@ x", (1, "2024-01-01", 2))).to_reader()
+    try:
+        table = acora.Featurizer(AMOUNTS, {"events": stream}).fit(NOW).transform(NOW)
+    except acora.DataError as error:
+        assert "events" in str(error)
+    else:
+        assert list(table["events_x_sum"]) == [2]
+
+
 def test_offsets_in_a_text_file_are_converted_to_utc(tmp_path):
     (tmp_path / "events.csv").write_text("id,at,x\n1,2024-01-31T23:00:00-02:00,1\n1,2024-02-01 01:00:00+02:00,2\n")
     assert build(AMOUNTS, tmp_path, NOW)("sum") == [2]

@@ -21,6 +21,7 @@ from acora.running.session import Session
 from acora.running.transform import open_plan, transform
 from acora.schema import Schema
 from acora.schema.durations import widest_first
+from acora.values import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +83,7 @@ class Plan:
 
     def select(self, names: Iterable[str] | str) -> "Plan":
         """A plan with only these features, in this order. It reads only what they need, and gives the same values."""
-        return Plan(self._blueprint.select([names] if isinstance(names, str) else names), self._data)
+        return Plan(self._blueprint.select(listed(names)), self._data)
 
     def transform(
         self,

@@ -1,5 +1,6 @@
 """The base of schemas and plans: immutable values that check themselves and convert to JSON."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import numpy as np
@@ -52,3 +53,8 @@ def explain(error: ValidationError, most: int = 10) -> str:
             what = f"{what}, not {problem['input']!r:.60}."
         lines.append(f"{where}: {what}" if where else what)
     return "\n".join(lines)
+
+
+def listed(given: Any) -> list[Any]:
+    """One thing or several, as a list."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

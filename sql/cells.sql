@@ -12,6 +12,8 @@ CASE WHEN {{ x }} = FLOOR({{ x }}) AND ABS({{ x }}) < 9e18 THEN {{ d.text("CAST(
 {{ d.rewrite(d.rewrite(d.text(x), "^(-?)\\.", "\\10."), "\\.0*$|(\\.\\d*[1-9])0*$", "\\1") }}
 {% elif type == "timestamp" %}
 {{ d.rewrite(d.text(d.utc(x)), " 00:00:00$", "") }}
+{% elif type == "text" %}
+{{ d.text("NULLIF(" ~ x ~ ", '')") }}
 {% else %}
 NULLIF({{ d.text(x) }}, '')
 {% endif %}

@@ -8,7 +8,7 @@ import numpy as np
 from rich.console import Console
 from rich.syntax import Syntax
 from rich.table import Table
-from sklearn.metrics import roc_auc_score
+from scipy.stats import mannwhitneyu
 
 from acora.cli.console import shown_progress
 from acora.engine.engine import Engine, start
@@ -98,7 +98,8 @@ def _show_strongest(console: Console, trained: Trained) -> None:
     _heading(console, "3. The strongest features, each by its own AUC on the training rows (one per column)")
     blueprint, examples = trained.model.plan.blueprint, trained.examples
     filled = np.where(np.isnan(examples.table), np.nanmedian(examples.table, axis=0), examples.table)
-    areas = np.array([roc_auc_score(examples.labels, column) for column in filled.T])
+    ill, well = filled[examples.labels == 1], filled[examples.labels == 0]
+    areas = mannwhitneyu(ill, well).statistic / (len(ill) * len(well))
     best: dict[tuple[str, str], int] = {}
     for index in np.argsort(-np.abs(areas - 0.5), kind="stable"):
         best.setdefault(blueprint.features[index].subject[:2], index)

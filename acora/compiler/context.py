@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import NamedTuple
 
 from acora.compiler.cells import Cells, Key
@@ -19,6 +20,8 @@ class Relation(NamedTuple):
 
     source: Step | str
     types: Types
+    # For each column that only some of its files have, one that does not.
+    lacking: Mapping[str, str] = MappingProxyType({})
 
 
 class Aliases:

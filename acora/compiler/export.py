@@ -8,13 +8,14 @@ from acora.compiler.steps import Names, Step, Steps, statement
 from acora.compiler.targets import stored_targets
 from acora.compiler.templates import templates
 from acora.planning.blueprint import Blueprint
-from acora.planning.inputs import inputs_of
+from acora.planning.inputs import fragile_columns, inputs_of
+from acora.planning.layout import Types
 from acora.planning.routes import Route, obstacle
 
 
 def standalone_sql(blueprint: Blueprint, dialect: str, accumulate: bool = False) -> str:
     sql, layout = templates(dialect), blueprint.layout
-    stored = {table: Relation(sql.name(table), profile.types) for table, profile in layout.profiles.items()}
+    stored = {table: Relation(sql.name(table), types) for table, types in _expected_types(blueprint).items()}
     target = stored[layout.target]
     context = Context(sql, layout, stored, target, Steps(Names(taken=stored)))
 
@@ -43,6 +44,18 @@ def standalone_sql(blueprint: Blueprint, dialect: str, accumulate: bool = False)
     steps = list(dict.fromkeys(step for step, _ in blocks))
     flat = context.steps.add(("features",), sql.query.flat_table, rows, ROW_NUMBER, selected, steps)
     return statement(sql, flat, pinned=rows) + "\n"
+
+
+def _expected_types(blueprint: Blueprint) -> dict[str, Types]:
+    """A text file's columns may have been loaded as any type, except where that would change a value.
+
+    There the query asks for text, and so fails rather than count nothing.
+    """
+    types = {table: dict(profile.types) for table, profile in blueprint.layout.profiles.items()}
+    for table, column in fragile_columns(blueprint):
+        if (stored := types[table or blueprint.layout.target])[column] == "untyped":
+            stored[column] = "text"
+    return types
 
 
 def _wide(context: Context, block: Block) -> tuple[Step, dict[str, str]]:

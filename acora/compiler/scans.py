@@ -13,6 +13,7 @@ from acora.compiler.templates import level_column
 from acora.planning.layout import POOL, Layout, Member, Subject
 from acora.planning.levels import levels_of
 from acora.planning.routes import Route, obstacle
+from acora.schema import MixedSystems
 from acora.schema.durations import widest_first
 
 
@@ -51,6 +52,7 @@ class Scans:
     def __init__(self, context: Context, demand: Demand, routes: Mapping[str, Route]) -> None:
         self.context, self.demand, self._routes = context, demand, routes
         self._readers: dict[object, Reader] = {}
+        self._lexicons: dict[object, Step] = {}
 
     def reader(self, subject: Subject, mergeable: bool = True) -> Reader:
         context, paths = self.context, self.context.layout.paths_of(subject)
@@ -111,12 +113,15 @@ class Scans:
     def lexicon(self, reader: Reader, subject: Subject, member: Member) -> Step:
         context, table = self.context, member.path.table
         columns = [other.column for other in context.layout.members(subject)]
-        macro = context.sql.paths.distinct_cells
-        raws = context.steps.add((table, member.name, "cells"), macro, reader.rows(member.path), self._cells(member))
         # E882 is one thing in ICD-9 and another in ICD-10.
         prefixed = len({system for column in columns for system in column.systems}) > 1
-        prefixed |= any(not isinstance(column.system, str | None) for column in columns)
-        return lexicon(context, table, member.name, raws, levels_of(columns), prefixed)
+        prefixed |= any(isinstance(column.system, MixedSystems) for column in columns)
+        rows, levels = reader.rows(member.path), levels_of(columns)
+        if (identity := (rows, member.name, levels, prefixed)) not in self._lexicons:
+            macro = context.sql.paths.distinct_cells
+            raws = context.steps.add((table, member.name, "cells"), macro, rows, self._cells(member))
+            self._lexicons[identity] = lexicon(context, table, member.name, raws, levels, prefixed)
+        return self._lexicons[identity]
 
     def time_columns(self, subject: Subject) -> list[str]:
         """The columns that put a subject's rows in order."""

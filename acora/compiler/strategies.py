@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -57,10 +57,16 @@ class Reader(ABC):
     keys: tuple[Key, ...]
     timed: bool  # Whether the cutoff matters.
     merge_alike: bool
+    _scans: dict[str, Step] = field(default_factory=dict)
 
-    @abstractmethod
     def rows(self, path: Path) -> Step:
         """The one scan of a path."""
+        if path.name not in self._scans:
+            self._scans[path.name] = self._scan(path)
+        return self._scans[path.name]
+
+    @abstractmethod
+    def _scan(self, path: Path) -> Step: ...
 
     @abstractmethod
     def select(self, path: Path, window: str) -> Selection: ...
@@ -126,7 +132,7 @@ class Reader(ABC):
 
 
 class Join(Reader):
-    def rows(self, path: Path) -> Step:
+    def _scan(self, path: Path) -> Step:
         context, need = self.context, self.demand.needs[path.name]
         hops = hops_of(context, path, need.columns)
         start, clock = context.aliases.window, clock_alias(hops)
@@ -164,7 +170,7 @@ class Join(Reader):
 
 
 class Accumulate(Reader):
-    def rows(self, path: Path) -> Step:
+    def _scan(self, path: Path) -> Step:
         context, need, alias = self.context, self.demand.needs[path.name], self.context.aliases.window
         # Routing has made sure that no request can see its own stored row.
         hops = hops_of(context, path, need.columns, leave_out_self=False)
@@ -180,10 +186,8 @@ class Accumulate(Reader):
             marks[alias("leave", window)] = (alias("start", window), happened)
         arguments = (self._series, hops, {"id": "r.id"} | times | columns, (), context.layout.has_cutoff)
         reached = context.steps.add((path.table, "reached"), context.sql.paths.follow, *arguments)
-        macro = context.sql.accumulate.runs
-        return context.steps.add(
-            (path.table, "runs"), macro, reached, list(columns), self._positions, marks, shared=True
-        )
+        sorted_in = (reached, list(columns), self._positions, marks, ALL not in need.windows)
+        return context.steps.add((path.table, "runs"), context.sql.accumulate.runs, *sorted_in, shared=True)
 
     def select(self, path: Path, window: str) -> Selection:
         leave = "p.beyond" if window == ALL else f"p.{self.context.aliases.window('leave', window)}"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
 from sqlglot import exp
 
@@ -22,6 +22,14 @@ class _TrimmedMacros(Extension):
     def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
         opened = re.sub(r"(\{% macro .*?%\})", r"\1{% filter trim %}", source)
         return opened.replace("{% endmacro %}", "{% endfilter %}{% endmacro %}")
+
+
+def _bytecode_cache() -> FileSystemBytecodeCache | None:
+    """Compiling the templates takes longer than a small job. Jinja keeps them in a private temporary folder."""
+    try:
+        return FileSystemBytecodeCache(pattern="acora-%s.cache")
+    except (OSError, RuntimeError):
+        return None
 
 
 def _indent(sql: str, width: int) -> str:
@@ -71,6 +79,7 @@ class Sql:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=_bytecode_cache(),
             extensions=[_TrimmedMacros],
         )
         self.d = Macros(environment, f"dialects/{dialect}.sql")

@@ -72,9 +72,11 @@ def _attach(connection: duckdb.DuckDBPyConnection, file: Path) -> None:
 
 @contextmanager
 def _changed(connection: duckdb.DuckDBPyConnection, settings: dict[str, Any]) -> Iterator[None]:
+    def current(name: str) -> Any:
+        return connection.execute("SELECT current_setting(?)", [name]).fetchall()[0][0]
+
     try:
-        before = {name: connection.execute("SELECT current_setting(?)", [name]).fetchall()[0][0] for name in settings}
-        connection.execute("SELECT 1").fetchall()
+        before = {name: current(name) for name in ("threads", "memory_limit")}
     except duckdb.Error as error:
         raise DataError(f"The DuckDB connection cannot be used: {error}") from error
     try:
@@ -82,5 +84,8 @@ def _changed(connection: duckdb.DuckDBPyConnection, settings: dict[str, Any]) ->
             connection.execute(f"SET {name} = ?", [value])
         yield
     finally:
-        for name, value in before.items():
-            connection.execute(f"SET {name} = ?", [value])
+        for name in settings:
+            connection.execute(f"RESET {name}")
+            if current(name) != before[name]:
+                # A size is shown rounded down to a tenth, so 18.8 GiB is put back as 18.85 GiB.
+                connection.execute(f"SET {name} = ?", [str(before[name]).replace(" ", "5 ")])

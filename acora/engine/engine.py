@@ -28,6 +28,9 @@ log = logging.getLogger("acora")
 # Keeps our temporary objects apart from the user's.
 PREFIX = "acora__"
 
+_answers: dict[object, dict[str, Any]] = {}
+_MOST_ANSWERS = 4096
+
 _TYPES: dict[str, Type] = {
     r"VARCHAR|ENUM.*": "text",
     r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": "integer",
@@ -58,6 +61,8 @@ class Engine:
         self._made: dict[str, str] = {}
         self._stored: set[Step] = set()
         self._opened: dict[str, Relation] = {}
+        self._run = object()
+        self._versions: dict[str, object] = {}
 
     def has(self, table: str) -> bool:
         if self.location.database is None:
@@ -79,6 +84,7 @@ class Engine:
     def read(self, place: Any, what: str) -> Relation:
         """A file, folder, glob or data frame as something to select from."""
         name = self._names.new(what)
+        self._versions[name] = self._run
         if not isinstance(place, Path):
             table = to_arrow(place, what)
             self._register(name, table)
@@ -87,15 +93,19 @@ class Engine:
             return Relation(name, types | {c: "empty" for c in empty if types[c] not in ("date", "timestamp")})
         if not (files := files_at(place)):
             raise DataError(f"{what}: there is no file at {place}.")
+        stats = [file.stat() for file in files]
+        self._versions[name] = (*files, *((stat.st_ino, stat.st_size, stat.st_ctime_ns) for stat in stats))
+        parquet = readers.is_parquet(files)
         try:
-            if readers.is_parquet(files):
+            if parquet:
                 partitioned = not place.is_file() and all("=" in file.parent.name for file in files)
                 self._create("VIEW", name, readers.read_parquet(self.sql, files, partitioned))
-                return Relation(name, self.types(f"SELECT * FROM {name}"))
-            self._create("TABLE", name, "\nUNION ALL BY NAME\n".join(readers.read_text(self.sql, f) for f in files))
+            else:
+                self._create("TABLE", name, "\nUNION ALL BY NAME\n".join(readers.read_text(self.sql, f) for f in files))
         except QueryError as error:
-            raise DataError(f"Could not read {place}: {error.__cause__ and _first_lines(error.__cause__)}") from error
-        return Relation(name, dict.fromkeys(self.types(f"SELECT * FROM {name}"), "untyped"))
+            raise DataError(f"Could not read {place}: {_first_lines(error.__cause__ or error)}") from error
+        types = self.types(f"SELECT * FROM {name}")
+        return Relation(name, types if parquet else dict.fromkeys(types, "untyped"), readers.lacking(files))
 
     def types(self, query: str) -> Types:
         with self._explaining(query):
@@ -109,9 +119,19 @@ class Engine:
         [result] = self.fetch_each([step])
         return result
 
-    def first(self, step: Step) -> dict[str, Any] | None:
-        rows: list[dict[str, Any]] = self.fetch(step).slice(0, 1).to_pylist()
-        return rows[0] if rows else None
+    def first(self, step: Step) -> dict[str, Any]:
+        """The first row of a question about the data, if any. Files that have not changed are not asked twice."""
+        steps = upstream([step])
+        text = "\n".join(step.sql or str(step.rows.to_pydict()) for step in steps)
+        # Tables in a database may change at any time, so their answers last only for this run.
+        versions = [version for name, version in self._versions.items() if name in text]
+        question = (text, *versions, self._run if self.location.database else None)
+        if (answer := _answers.get(question)) is None:
+            answer = next(iter(self.fetch(step).slice(0, 1).to_pylist()), {})
+            if len(_answers) >= _MOST_ANSWERS:
+                _answers.clear()
+            _answers[question] = answer
+        return answer
 
     def fetch_each(self, steps: Sequence[Step]) -> Iterator[pa.Table]:
         """The result of each step in turn. What several of them share is stored until the last has read it."""

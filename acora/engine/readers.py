@@ -5,6 +5,8 @@ import glob
 import gzip
 from pathlib import Path
 
+import pyarrow.parquet
+
 from acora.compiler.templates import Sql
 from acora.engine.frames import refuse_repeated_names
 from acora.engine.locations import PARQUET
@@ -31,6 +33,15 @@ def read_text(sql: Sql, file: Path) -> str:
     """Every column as text: the schema says what it holds, and a sample could not."""
     separator, names = _header(file)
     return sql.files.delimited(glob.escape(str(file)), separator, names)
+
+
+def lacking(files: list[Path]) -> dict[str, str]:
+    """For each column that only some of the files have, one that does not."""
+    if len(files) == 1:
+        return {}
+    names = {f: pyarrow.parquet.read_schema(f).names if is_parquet([f]) else _header(f)[1] for f in files}
+    every = {name for some in names.values() for name in some}
+    return {name: str(file) for file, some in reversed(names.items()) for name in every.difference(some)}
 
 
 def _header(file: Path) -> tuple[str, list[str]]:

@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss
+from threadpoolctl import threadpool_limits
 
 from acora.learners.predictors import Forest, Linear, Matrix, Scaling, Tree, as_float32
 from acora.learners.splits import grouped_splits
@@ -36,7 +37,8 @@ def fit_linear(examples: Examples, seed: int) -> Linear:
         ridge = RidgeCV(np.logspace(-2, 6, 9), cv=splits or None, scoring="neg_mean_squared_error")
         ridge.fit(scaled, examples.labels)
         return Linear(kind="ridge", scaling=scaling, coefficients=ridge.coef_[None], intercepts=[ridge.intercept_])
-    with warnings.catch_warnings():
+    # Each step is too small to share: more threads mostly wait, and on a busy machine they wait for long.
+    with warnings.catch_warnings(), threadpool_limits(1, "blas"):
         # A penalty too weak to converge is also one that the search rejects.
         warnings.simplefilter("ignore", ConvergenceWarning)
         model = LogisticRegression(C=_best_strength(scaled, examples, splits), max_iter=300).fit(

@@ -98,7 +98,10 @@ class Forest(Value):
 
     def scores(self, table: Matrix) -> Matrix:
         rounded = as_float32(table)
-        return np.asarray(sum(tree.scores[tree.leaves(rounded)] for tree in self.trees)) / len(self.trees)
+        total = np.zeros((len(table), self.trees[0].scores.shape[1]))
+        for tree in self.trees:
+            total += tree.scores[tree.leaves(rounded)]
+        return total / len(self.trees)
 
 
 def as_float32(table: Matrix) -> NDArray[np.float32]:

@@ -1,11 +1,16 @@
 """Which stored tables and columns a set of features reads."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from acora.planning.layout import Layout, Subject
+from acora.planning.blueprint import Blueprint
+from acora.planning.layout import TEXTUAL, Layout, Subject
 from acora.planning.paths import Path
 from acora.schema.expressions import columns_in
+
+_LEADING_ZERO_OR_BOOLEAN = r"(\w+:)?0\d[\d.]*|True|False|TRUE|FALSE|(?i:yes|no|t|f)"
+_TRAILING_ZERO = r"(\w+:)?\d+\.\d*0"
 
 
 @dataclass
@@ -64,3 +69,22 @@ def _read_path(inputs: Inputs, layout: Layout, path: Path) -> None:
         read_rules(inputs, layout, end.table)
         if end.table == layout.target:
             inputs.read(None, layout.resolved.target_table.key, "the key")
+
+
+def fragile_columns(blueprint: Blueprint) -> dict[tuple[str | None, str], str]:
+    """The text columns that the plan knows by a value which a reader's guess at their type would change, such as 007.
+
+    The table is None for the requested rows. Each comes with such a value.
+    """
+    known = [(feature.subject, (feature.value,)) for feature in blueprint.features if feature.value is not None]
+    layout, found = blueprint.layout, {}
+    for subject, values in [*known, *((reference.subject, reference.values) for reference in blueprint.references)]:
+        for path, name, column in layout.members(subject):
+            types = layout.profile(path.table).types if path.hops else layout.requested
+            # A dot that normalising put there was never in the stored text.
+            as_stored = not column.system or name in layout.profile(path.table).dotted
+            fragile = re.compile(_LEADING_ZERO_OR_BOOLEAN + (f"|{_TRAILING_ZERO}" if as_stored else ""))
+            for stored in [column.by] if column.by else column.stored_in(name):
+                if types.get(stored) in TEXTUAL and (example := next(filter(fragile.fullmatch, values), None)):
+                    found[layout.stored_name(path.table) if path.hops else None, stored] = example
+    return found

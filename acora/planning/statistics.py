@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from acora.errors import OptionError, suggest
+from acora.values import listed
 
 
 class Statistic(NamedTuple):
@@ -50,7 +51,7 @@ LABEL_FREE = tuple(name for name in DEFAULT if name not in LABEL_AWARE)
 
 def checked(names: Iterable[str] | str) -> tuple[str, ...]:
     """The named statistics, in the order of the table above."""
-    given = [names] if isinstance(names, str) else list(names)
+    given = listed(names)
     for name in given:
         if name not in STATISTICS:
             raise OptionError(f"statistics: {name!r} is not a statistic. {suggest(str(name), STATISTICS, most=30)}")

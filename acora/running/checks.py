@@ -1,23 +1,19 @@
 """Stopping, with a message that names the cause, before data that would give a wrong result."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from acora.compiler.cells import Cell, Cells
 from acora.compiler.context import GIVEN_LABEL, ROW_NUMBER
 from acora.compiler.steps import Step
 from acora.compiler.tables import usable_rows
-from acora.errors import DataError, SchemaError, suggest
+from acora.errors import DataError, QueryError, SchemaError, suggest
 from acora.planning.blueprint import Blueprint
-from acora.planning.inputs import Inputs
+from acora.planning.inputs import Inputs, fragile_columns
 from acora.planning.layout import NUMERIC, TEXTUAL
 from acora.planning.paths import Path
 from acora.running.session import Session
-from acora.schema import Link
+from acora.schema import Column, Link
 from acora.schema.expressions import columns_in
-
-# Text that a reader changes when it takes it for a number.
-_FRAGILE = re.compile(r"0\d+|\d+\.\d*0|True|False|TRUE|FALSE")
 
 
 def check_data(session: Session, inputs: Inputs, paths: Iterable[Path]) -> None:
@@ -51,6 +47,9 @@ def check_columns(session: Session, inputs: Inputs) -> None:
                 for name, reason in columns.items()
                 if (cells.find(name) if name in any_case else name) not in cells.types
             ]
+            lacking = session.context.relation(table).lacking if table else {}
+            for name in (name for name in map(cells.find, columns) if name in lacking):
+                raise DataError(f"{lacking[name]} has no column {name!r}, though other files of {table} do. Add it.")
     if problems:
         raise SchemaError("\n".join(problems[:10]))
 
@@ -72,17 +71,12 @@ def check_key(session: Session, table: str) -> None:
 
 def check_spellings(session: Session, blueprint: Blueprint) -> None:
     """Refuse a column that now holds numbers, if the plan knows it by values such as 007, which none can match."""
-    known = [(f.subject, (f.value,)) for f in blueprint.features if f.value is not None]
-    for subject, values in [*known, *((reference.subject, reference.values) for reference in blueprint.references)]:
-        for path, name, column in session.layout.members(subject):
-            cells, _ = session.view(path.table if path.hops else None)
-            for stored in [column.by] if column.by else column.stored_in(name):
-                retyped = cells.profile.types.get(stored) in TEXTUAL and cells.types[stored] in (*NUMERIC, "boolean")
-                if retyped and (example := next(filter(_FRAGILE.fullmatch, values), None)):
-                    raise DataError(
-                        f"{path.table}.{stored} was text when the plan was fitted, with values such as {example!r}, "
-                        "but has now been read as numbers or booleans. Read it as text (in pandas, dtype=str)."
-                    )
+    for (table, column), example in fragile_columns(blueprint).items():
+        if session.view(table)[0].types[column] in (*NUMERIC, "boolean"):
+            raise DataError(
+                f"{table or session.layout.target}.{column} was text when the plan was fitted, with values such as "
+                f"{example!r}, but has now been read as numbers or booleans. Read it as text (in pandas, dtype=str)."
+            )
 
 
 def orphans(session: Session, paths: Iterable[Path]) -> Iterator[str]:
@@ -137,13 +131,11 @@ def _typed_cells(session: Session, table: str | None, inputs: Inputs) -> Iterato
         if name in read:
             yield name, cells.stored(name), cells.profile.numeric_clock
     expressions = [cells.table.where] if table else []
-    for name in inputs.listed.get(table or layout.target, ()):
-        column = cells.table.listed[name]
-        if all(stored in read for stored in column.reads(name)):
-            expressions.append(column.sql)
+    for name, column in _read_columns(session, table, inputs).items():
+        expressions.append(column.sql)
+        if not column.is_bag:
             for stored, cell in zip(column.stored_in(name) or [name], cells.cells_of(name, column), strict=True):
-                if not column.is_bag:
-                    yield stored, cell, column.kind == "number" or cells.profile.numeric_dates
+                yield stored, cell, column.kind == "number" or cells.profile.numeric_dates
     markers = tuple(marker for column in cells.table.listed.values() if column.sql for marker in column.missing)
     for name in dict.fromkeys(cells.find(name) for text in expressions for name in columns_in(text)):
         if cells.stands_for(name) in ("float", "date", "timestamp"):
@@ -152,6 +144,7 @@ def _typed_cells(session: Session, table: str | None, inputs: Inputs) -> Iterato
 
 def _check_values(session: Session, table: str | None, inputs: Inputs) -> None:
     cells, source = session.view(table)
+    _check_expressions(session, table, inputs)
     for name, cell, as_number in _typed_cells(session, table, inputs):
         where = f"{session.layout.stored_name(table or session.layout.target)}.{name}"
         if cell.type in TEXTUAL:
@@ -162,10 +155,33 @@ def _check_values(session: Session, table: str | None, inputs: Inputs) -> None:
                     "Correct it or, if it means that there is no value, list it under `missing`."
                 )
         elif cell.type not in ("empty", *((*NUMERIC, "boolean") if as_number else ("date", "timestamp"))):
-            raise SchemaError(
-                f"{where} is of type {cell.type}, but is used as {'a number' if as_number else 'a date or time'}. "
-                "Convert it, or change its kind. The cutoff and the clocks must all be times, or all numbers."
-            )
+            stored = "a type that acora does not read" if cell.type == "other" else f"the type {cell.type}"
+            is_listed = name in {s for n, column in cells.table.listed.items() for s in (n, *column.stored_in(n))}
+            advice = "change its kind" if is_listed else "make the cutoff and the clocks all times, or all numbers"
+            used = "a number" if as_number else "a date or time"
+            raise SchemaError(f"{where} has {stored}, but is used as {used}. Convert it, or {advice}.")
+
+
+def _check_expressions(session: Session, table: str | None, inputs: Inputs) -> None:
+    """Run the user's SQL over every row, so that a value which it fails on is blamed on it."""
+    cells, source = session.view(table)
+    name, columns = table or session.layout.target, _read_columns(session, table, inputs)
+    expressions = {f"columns.{n}.sql": cells.cells_of(n, column)[0].sql for n, column in columns.items() if column.sql}
+    if table and cells.table.where:
+        expressions["where"] = cells.expression(cells.table.where)
+    for where, expression in expressions.items():
+        try:
+            session.ask(session.sql.inspection.count_and_example, source, expression, [])
+        except QueryError as error:
+            raise DataError(f"tables.{name}.{where}: {error}") from error
+
+
+def _read_columns(session: Session, table: str | None, inputs: Inputs) -> dict[str, Column]:
+    """The listed columns that are read from a stored table, or from the requested rows."""
+    layout, name = session.layout, table or session.layout.target
+    read = inputs.requested if table is None else inputs.stored.get(layout.stored_name(table), {})
+    columns = {column: layout.table(name).listed[column] for column in inputs.listed.get(name, ())}
+    return {name: column for name, column in columns.items() if set(column.reads(name)) <= set(read)}
 
 
 def _check_cutoffs(session: Session) -> None:

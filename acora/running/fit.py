@@ -1,12 +1,13 @@
 """From a schema, its tables and training rows to everything that a plan stores."""
 
 import warnings
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from acora.engine.engine import Engine
-from acora.errors import AcoraWarning, DataError, OptionError
+from acora.errors import AcoraWarning, DataError, OptionError, SchemaError, suggest
 from acora.planning.blueprint import Blueprint
 from acora.planning.candidates import Planner, output_columns
 from acora.planning.inputs import Inputs, inputs_of
@@ -22,7 +23,8 @@ from acora.running.requests import Rows, completed, stored_rows, with_requests
 from acora.running.routing import Router
 from acora.running.session import Progress, Session, silent
 from acora.running.survey import bare_layout, survey, survey_rules
-from acora.schema import Schema
+from acora.schema import ALL, Schema
+from acora.values import listed
 
 
 class Fitted(NamedTuple):
@@ -37,10 +39,7 @@ class Fitted(NamedTuple):
 def open_schema(engine: Engine, schema: Schema, options: Options, progress: Progress = silent) -> Session:
     """Open every table; the target's only if it is there, since the rows may come from the caller alone."""
     if options.windows is not None:
-        windows = options.windows
-        schema = schema.replace(
-            windows=[windows] if isinstance(windows, str | int | float) else list(windows) or ["all"]
-        )
+        schema = schema.replace(windows=listed(options.windows) or [ALL])
     # This raises for a table that would leak, before any data is read.
     find_paths(schema, options.depth, lambda path: "not yet known")
     progress("Reading tables", 0, 1)
@@ -72,7 +71,7 @@ def fit(session: Session, given: Any, y: Any, options: Options) -> Fitted:
         raise DataError("Every label is missing. To fit without labels, leave the label out.")
 
     rows = completed(session, rows, _needed_to_explore(session))
-    session = survey(with_requests(session, rows, labels), _label_columns(schema, rows, y, labels))
+    session = survey(with_requests(session, rows, labels), _label_columns(session, rows, y, labels))
     session, skipped = _explore(session, options, labels is not None)
 
     layout = session.layout
@@ -140,11 +139,18 @@ def _explore(session: Session, options: Options, has_labels: bool) -> tuple[Sess
     return session, [*skipped, *unavailable]
 
 
-def _label_columns(schema: Schema, rows: Rows, y: Any, labels: pa.Array | None) -> set[str]:
+def _label_columns(session: Session, rows: Rows, y: Any, labels: pa.Array | None) -> set[str]:
     """The declared label. Where the target's columns are inferred, also any column that `y` was taken from."""
-    columns = {schema.target.label} if schema.target.label else set()
-    if labels is not None and schema.target_table.columns is None:
-        columns |= {name for name in [getattr(y, "name", None)] if isinstance(name, str)}
-        columns |= {name for name in rows.table.column_names if rows.table[name].equals(pa.chunked_array([labels]))}
-        columns -= {column for link in schema.links_from(schema.target.table) for column in link.start.columns}
-    return columns
+    schema, label = session.layout.resolved, session.layout.resolved.target.label
+    declared = {label} if label else set()
+    if schema.target_table.columns is not None:
+        return declared
+    present = [*rows.table.column_names, *session.layout.profile(schema.target.table).types]
+    # A misspelt label would leave the real one among the features.
+    if label and label not in present and (labels is None or get_close_matches(label, present, cutoff=0.75)):
+        raise SchemaError(f"target.label: {schema.target.table} has no column {label!r}. {suggest(label, present)}")
+    if labels is None:
+        return declared
+    copies = {name for name in rows.table.column_names if rows.table[name].equals(pa.chunked_array([labels]))}
+    linked = {column for link in schema.links_from(schema.target.table) for column in link.start.columns}
+    return declared | ((copies | {str(getattr(y, "name", ""))}) - linked)

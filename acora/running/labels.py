@@ -23,9 +23,10 @@ _LARGEST_LABEL = 1e15
 def read_labels(y: Any, rows: int, missing: Iterable[str], untyped: bool = False) -> pa.Array:
     """Labels with nulls for whatever is missing. Those from a text file become numbers if they all are."""
     if not isinstance(y, pa.Array | pa.ChunkedArray):
-        if np.ndim(y) != 1 and np.shape(y)[1:] != (1,):
-            raise DataError(f"y must hold one label for each row, but its shape is {np.shape(y)}.")
-        y = column_to_arrow(y if np.ndim(y) == 1 else np.asarray(y).ravel())
+        shape = y.shape if hasattr(y, "shape") else np.asarray(y, dtype=object).shape
+        if len(shape) != 1 and shape[1:] != (1,):
+            raise DataError(f"y must hold one label for each row, but its shape is {shape}.")
+        y = column_to_arrow(y if len(shape) == 1 else np.asarray(y).ravel(), "y")
     labels = y.combine_chunks() if isinstance(y, pa.ChunkedArray) else y
     labels = labels.dictionary_decode() if pa.types.is_dictionary(labels.type) else labels
     labels = labels.cast(pa.string()) if pa.types.is_string_view(labels.type) else labels

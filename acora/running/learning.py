@@ -14,7 +14,7 @@ from acora.compiler.strategies import Demand
 from acora.compiler.templates import level_column
 from acora.planning.candidates import Planner
 from acora.planning.labels import Teaching
-from acora.planning.layout import NUMERIC, Subject
+from acora.planning.layout import NUMERIC, POOL, Subject
 from acora.planning.levels import FULL, levels_of
 from acora.planning.references import Reference
 from acora.planning.routes import Route
@@ -83,6 +83,8 @@ class Learner:
         for (subject, member), result in zip((pair for pair in coded if pair[1].column.system), results, strict=True):
             [found] = result.to_pylist()
             useful |= {(subject, level) for level in levels[subject][1:] if found[level_column(level)]}
+            if subject.path == POOL:
+                continue
             where, systems = f"{member.path.table}.{member.name}", member.column.systems
             if found["unknown"]:
                 advice = [_LOST_ZEROS] if "icd9" in systems else [_TEN_DIGITS] if "ndc" in systems else []
@@ -138,7 +140,9 @@ def _reference(subject: Subject, teaching: Teaching, tables: dict[str, pa.Table]
     if "shares" in tables:
         shares, squares = (by_slot(tables["shares"], column).sum(axis=1) for column in ("shares", "squares"))
         bags = shares.sum(axis=1, keepdims=True).round()
-        variances = np.maximum(squares - shares**2 / np.maximum(bags, 1), 0) / np.maximum(bags - 1, 1)
+        spread = squares - shares**2 / np.maximum(bags, 1)
+        # Rounding must not pass for variance, which the distance divides by.
+        variances = np.where(spread > 1e-12 * squares + 1e-14 * shares, spread, 0) / np.maximum(bags - 1, 1)
     return Reference(
         subject=subject,
         values=values,

@@ -29,6 +29,7 @@ class _Piece(NamedTuple):
 
 class Output(ABC):
     def __init__(self, features: Sequence[Feature], rows: int, dtype: str = "float64") -> None:
+        dtype = getattr(dtype, "__name__", str(dtype))
         check_choice("dtype", dtype, DTYPES)
         self.features, self.rows, self.dtype = features, rows, dtype
         self.names = [feature.name for feature in features]

@@ -58,7 +58,7 @@ class Session:
 
     def ask(self, macro: Callable[..., str], *arguments: Any) -> dict[str, Any]:
         """The first row of a query; empty if it has none."""
-        return self.engine.first(self.step(macro, *arguments)) or {}
+        return self.engine.first(self.step(macro, *arguments))
 
     def example(self, source: Step | str, value: str, condition: str) -> Any:
         """One value for which the condition holds, or None."""

@@ -1,5 +1,6 @@
 """Settling, from the data, what a schema leaves open: types, the precision of clocks, and unlisted columns."""
 
+import os
 import re
 from collections.abc import Collection
 from typing import Any
@@ -74,14 +75,20 @@ def survey(session: Session, label_columns: Collection[str]) -> Session:
     tables = layout.resolved.to_dict()["tables"]
     inferred = {name: True for name, table in layout.resolved.tables.items() if table.columns is None}
     for name in tables:
-        is_target = name == target or session.engine.identity(name) == session.engine.identity(target)
-        hidden = {column.lower() for column in label_columns} if is_target else set()
+        hidden = {column.lower() for column in label_columns} if _is_target(session, name) else set()
         _refuse_label(session.layout, name, hidden)
         if name in inferred:
             tables[name]["columns"] = _inferred_columns(session, name, hidden)
     resolved = layout.resolved.replace(tables=tables)
     session = session.changed(layout=session.layout.model_copy(update={"resolved": resolved}))
     return with_profiles(session, inferred=inferred, dotted={table: _dotted(session, table) for table in tables})
+
+
+def _is_target(session: Session, table: str) -> bool:
+    """Whether a table is the target, perhaps listed again under another name."""
+    schema, target, identity = session.layout.resolved, session.layout.target, session.engine.identity
+    sources = {os.path.normpath(schema.tables[name].source or name) for name in (table, target)}
+    return len(sources) == 1 or identity(table) == identity(target)
 
 
 def _view(session: Session, table: str) -> tuple[Cells, Step | str]:

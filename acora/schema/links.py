@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-_NAME = r'"[^"]+"|[^".,()=]+'
+_NAME = r'"(?:[^"]|"")+"|[^".,()=]+'
 _END = rf"\s*({_NAME})\.\s*(\(\s*(?:{_NAME})(?:\s*,\s*(?:{_NAME}))*\s*\)|{_NAME})\s*"
 
 
@@ -42,5 +42,8 @@ class Link(NamedTuple):
 
 
 def _end(table: str, columns: str) -> End:
-    names = [name.strip().strip('"') for name in re.findall(_NAME, columns) if name.strip()]
-    return End(table.strip().strip('"'), tuple(names))
+    return End(_name(table), tuple(_name(name) for name in re.findall(_NAME, columns) if name.strip()))
+
+
+def _name(written: str) -> str:
+    return written[1:-1].replace('""', '"') if written.startswith('"') else written.strip()

@@ -36,7 +36,7 @@ WINDOW earlier AS (PARTITION BY s.id ORDER BY {{ "p.cutoff, " if timed }}p.id RO
 {% endmacro %}
 
 {# `marks` maps each result to the time of a request and the time of a row that it compares. #}
-{% macro runs(rows, columns, positions, marks) %}
+{% macro runs(rows, columns, positions, marks, expires) %}
 -- Where each row enters, and leaves each window: rows and requests are sorted together, and the requests counted.
 {% if marks %}
 {% set times = marks.values() | map("last") | unique | list %}
@@ -56,7 +56,8 @@ FROM (
   WINDOW {% for time in times %}by_{{ time }} AS (PARTITION BY id ORDER BY {{ time }}, mark DESC ROWS UNBOUNDED PRECEDING){{ ", " if not loop.last }}{% endfor %}
 
 ) AS counted
-WHERE mark = 0
+WHERE mark = 0{% if expires %} AND ({% for name in marks if name != "enter" %}enter < {{ name }}{{ " OR " if not loop.last }}{% endfor %}){% endif %}
+
 {% else %}
 SELECT *, id AS enter FROM {{ rows }}
 {% endif %}

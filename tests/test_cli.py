@@ -1,0 +1,162 @@
+import json
+import re
+import subprocess
+import sys
+import warnings
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+import acora
+from acora import cli
+from acora.fixtures.generate import generate, write
+
+SMALL = ("--max-features", 40)
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["acora", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped, warnings.catch_warnings():
+            cli.main()
+        output = capsys.readouterr()
+        assert stopped.value.code == status, output.err
+        return output
+
+    return run
+
+
+@pytest.fixture
+def hospital(tmp_path):
+    write(tmp_path / "hospital", generate(patients=150, seed=1))
+    return tmp_path / "hospital"
+
+
+@pytest.fixture
+def built(run, hospital, tmp_path):
+    run("build", hospital / "schema.yaml", "--out", tmp_path / "out", *SMALL)
+    return tmp_path / "out"
+
+
+def test_build_writes_what_python_computes(built, hospital):
+    written, stays = pd.read_parquet(built / "features.parquet"), pd.read_csv(hospital / "stays.csv")
+    expected = acora.Featurizer(hospital / "schema.yaml", max_features=40).fit_transform(stays, stays.pneumonia)
+    assert list(written.columns[:3]) == ["stay_id", "admitted", "pneumonia"]
+    assert written.stay_id.tolist() == stays.stay_id.astype(str).tolist()
+    assert written.admitted.tolist() == pd.to_datetime(stays.admitted).tolist()
+    assert written.pneumonia.tolist() == stays.pneumonia.tolist()
+    pd.testing.assert_frame_equal(written.iloc[:, 3:], expected)
+
+
+def test_a_dry_run_states_the_size_and_writes_nothing(run, hospital, tmp_path):
+    arguments = ("build", hospital / "schema.yaml", "--out", tmp_path / "out", "--dry-run", *SMALL)
+    figures = json.loads(run(*arguments, "--json").out)
+    rows = len(pd.read_csv(hospital / "stays.csv"))
+    assert (figures["rows"], len(figures["columns"]), figures["bytes"]) == (rows, 40, rows * 40 * 8)
+    words = run(*arguments, "--strategy", "accumulate").out
+    assert re.search(r"stays > medications: \d+ features.*\n  accumulate: as asked", words)
+    assert "skipped, since it returns to stays" in words
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("ending", "read"), [("parquet", pd.read_parquet), ("csv", pd.read_csv)])
+def test_transform_gives_the_built_rows_from_their_keys_and_moved_tables(run, built, hospital, tmp_path, ending, read):
+    (tmp_path / "rows.csv").write_text("stay_id\n9\n2\n9\n")
+    moved, out = hospital.rename(tmp_path / "moved"), tmp_path / f"new.{ending}"
+    arguments = ("transform", built / "plan.json", "--rows", tmp_path / "rows.csv", "--out", out)
+    assert "there is no file at" in run(*arguments, status=2).err
+    run(*arguments, "--data", moved)
+    expected = pd.read_parquet(built / "features.parquet").iloc[[8, 1, 8], 3:]
+    np.testing.assert_allclose(read(out)[expected.columns], expected, atol=1e-9)
+
+
+def test_the_printed_sql_gives_the_built_table(run, built, hospital):
+    connection = duckdb.connect()
+    for name, table in acora.Schema.load(hospital / "schema.yaml").tables.items():
+        connection.read_csv(str(hospital / table.source)).create(name)
+    result = connection.sql(run("sql", built / "plan.json", "--dialect", "duckdb").out).df()
+    expected = pd.read_parquet(built / "features.parquet").drop(columns="pneumonia")
+    assert list(result.columns) == list(expected.columns)
+    np.testing.assert_allclose(result.iloc[:, 2:], expected.iloc[:, 2:], atol=1e-9)
+
+
+@pytest.mark.parametrize("learner", ["linear", "forest"])
+def test_predict_gives_the_scores_of_the_same_model_in_python(run, hospital, tmp_path, learner):
+    options = ("--learner", learner, "--cv", 2, "--json", *SMALL)
+    figures = json.loads(run("train", hospital / "schema.yaml", "--out", tmp_path / "model", *options).out)
+    assert (figures["metric"], figures["split_by"], len(figures["scores"])) == ("roc_auc", "group", 2)
+    assert json.loads((tmp_path / "model" / "scores.json").read_text()) == figures
+
+    run("predict", tmp_path / "model", "--rows", hospital / "stays.csv", "--out", tmp_path / "scores.csv")
+    stays, scores = pd.read_csv(hospital / "stays.csv"), pd.read_csv(tmp_path / "scores.csv")
+    model = acora.RelationalClassifier(hospital / "schema.yaml", learner=learner, max_features=40)
+    assert list(scores.columns) == ["stay_id", "admitted", "score", "prediction"]
+    np.testing.assert_allclose(scores.score, model.fit(stays, stays.pneumonia).predict_proba(stays)[:, 1], atol=1e-3)
+
+
+def test_a_horizon_makes_validation_go_forward_in_time(run, hospital, tmp_path):
+    schema = hospital / "schema.yaml"
+    schema.write_text(schema.read_text().replace("group: patient_id", "group: patient_id, horizon: 30d"))
+    assert "over 2 splits by time" in run("train", schema, "--out", tmp_path / "model", "--cv", 2, *SMALL).out
+
+
+def test_a_numeric_label_trains_a_regression(run, hospital, tmp_path):
+    stays = pd.read_csv(hospital / "stays.csv")
+    stays.assign(pneumonia=(stays.admission == "emergency") + stays.stay_id / 1e4).to_csv(hospital / "stays.csv", index=False)
+    output = run("train", hospital / "schema.yaml", "--out", tmp_path / "model", "--cv", 2, "--json", *SMALL).out
+    assert json.loads(output)["metric"] == "r2"
+    assert json.loads(output)["score"] > 0.9
+
+
+def test_a_spreadsheet_would_not_run_a_value(run, tmp_path):
+    (tmp_path / "t.csv").write_text("id\n=1+1\n-5\n")
+    (tmp_path / "e.csv").write_text("id,word\n=1+1,@SUM(A1)\n-5,plain\n")
+    (tmp_path / "s.yaml").write_text("target: {table: t}\ntables: {t: {key: id}, e: {}}\nlinks: [t.id = e.id]")
+    run("build", tmp_path / "s.yaml", "--out", tmp_path / "out", "--statistics", "mode")
+    run("transform", tmp_path / "out", "--rows", tmp_path / "t.csv", "--out", tmp_path / "o.csv")
+    assert pd.read_csv(tmp_path / "o.csv", dtype=str).to_numpy().tolist() == [["'=1+1", "'@SUM(A1)"], ["-5", "plain"]]
+
+
+def test_an_output_never_replaces_an_input(run, built, hospital):
+    before = (hospital / "conditions.csv").read_bytes()
+    arguments = ("transform", built, "--rows", hospital / "stays.csv", "--out", hospital / "conditions.csv")
+    assert "would change the input" in run(*arguments, status=2).err
+    assert (hospital / "conditions.csv").read_bytes() == before
+
+
+def test_a_failed_build_leaves_the_last_one_whole(run, built, hospital, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    before = {path.name: path.read_bytes() for path in built.iterdir()}
+    monkeypatch.setattr("acora.files.save", full_disk)
+    output = run("build", hospital / "schema.yaml", "--out", built, "--max-features", 5, status=2)
+    assert "No space left" in output.err
+    assert {path.name: path.read_bytes() for path in built.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("build {0}/none.yaml --out {0}/out", "Could not read the schema"),
+        ("build {0}/schema.yaml", "--out DIR"),
+        ("build {0}/schema.yaml --dry-run --statistics meen", "Did you mean 'mean'"),
+        ("build {0}/schema.yaml --dry-run --windows 3m", "not a length of time"),
+        ("build {0}/schema.yaml --dry-run --memory-limit lots", "such as 4GB"),
+        ("sql {0}/schema.yaml", "not a whole JSON file"),
+        ("predict {0} --rows {0}/stays.csv --out {0}/scores.csv", "Could not read the model"),
+        ("transform {0} --rows {0}/stays.csv --out {0}/out.xlsx", ".parquet or .csv"),
+    ],
+)
+def test_bad_input_exits_2_with_a_message(run, hospital, arguments, message):
+    output = run(*(word.format(hospital) for word in arguments.split()), status=2)
+    assert message in output.err
+    assert not output.out
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, acora.cli; print(*sorted({'duckdb', 'numpy', 'pandas', 'sklearn'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -1,0 +1,205 @@
+import json
+import pickle
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+import acora
+from acora.learners import builtin
+from acora.learners.predictors import Scaling
+from acora.learners.splits import forward_splits, grouped_splits
+
+SCHEMA = {
+    "target": {"table": "people", "label": "ill"},
+    "tables": {
+        "people": {"key": "id", "columns": {"age": "number", "constant": "number"}},
+        "visits": {"columns": {"code": "code", "cost": "number"}},
+    },
+    "links": ["people.id = visits.person"],
+}
+
+
+@pytest.fixture(scope="module")
+def clinic():
+    """Each of three kinds of people draws most of its codes from its own third."""
+    random = np.random.default_rng(0)
+    kind = random.integers(0, 3, 360)
+    people = pd.DataFrame({"id": range(360), "age": random.normal(50, 10, 360), "constant": 1.0, "kind": kind})
+    people["ill"] = (kind == 0).astype(int)
+    people.loc[::7, "age"] = np.nan
+    person = np.repeat(people.id, 6)
+    third = np.where(random.random(len(person)) < 0.8, kind[person], random.integers(0, 3, len(person)))
+    codes = [f"c{code}" for code in third * 30 + random.integers(0, 30, len(person))]
+    visits = pd.DataFrame({"person": person, "code": codes, "cost": random.lognormal(3, 1, len(person))})
+    return {"people": people, "visits": visits}, people[:260], people[260:]
+
+
+def classifier(data, **options):
+    return acora.RelationalClassifier(SCHEMA, data, **{"max_features": 30, **options})
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        None,
+        "forest",
+        LogisticRegression(),
+        HistGradientBoostingClassifier(max_iter=20),
+        make_pipeline(StandardScaler(), LogisticRegression()),
+    ],
+    ids=["default", "forest", "needs filling", "takes nulls", "pipeline"],
+)
+def test_any_learner_finds_the_signal_in_the_codes(clinic, learner):
+    data, train, test = clinic
+    probabilities = classifier(data, learner=learner).fit(train, train.ill).predict_proba(test)
+    assert roc_auc_score(test.ill, probabilities[:, 1]) > 0.9
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+
+
+def test_a_learner_without_probabilities_offers_its_margins(clinic):
+    data, train, test = clinic
+    model = classifier(data, learner=LinearSVC(C=0.01)).fit(train, train.ill)
+    assert not hasattr(model, "predict_proba")
+    assert np.array_equal(model.predict(test), model.decision_function(test) > 0)
+    assert model.score(test, test.ill) > 0.8
+
+
+def test_classes_keep_their_own_names(clinic):
+    data, train, test = clinic
+    names = np.array(["lung", "heart", "bone"])
+    model = classifier(data).fit(train, names[train.kind])
+    assert model.classes_.tolist() == ["bone", "heart", "lung"]
+    assert model.score(test, names[test.kind]) > 0.8
+
+
+def test_the_regressor_predicts_a_quantity(clinic):
+    data, train, test = clinic
+    model = acora.RelationalRegressor(SCHEMA, data, max_features=30).fit(train, 100.0 * train.kind)
+    assert model.score(test, 100.0 * test.kind) > 0.6
+
+
+def test_rows_without_a_label_are_not_a_class(clinic):
+    data, train, _ = clinic
+    model = classifier(data).fit(train, train.ill.mask(train.id % 3 == 0))
+    assert model.classes_.tolist() == [0, 1]
+
+
+def test_the_plan_keeps_only_what_the_model_reads(clinic):
+    data, train, _ = clinic
+    names = classifier(data).fit(train, train.ill).plan_.names
+    assert "age" in names
+    assert "constant" not in names
+
+
+def test_noise_labels_score_at_chance(clinic):
+    data, _, _ = clinic
+    noise = np.random.default_rng(1).integers(0, 2, 360)
+    scores = cross_val_score(classifier(data), data["people"], noise, cv=3, scoring="roc_auc")
+    assert scores.mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_it_works_in_parallel_searches_even_on_a_connection(clinic):
+    data, train, _ = clinic
+    connection = duckdb.connect()
+    for name, frame in data.items():
+        connection.from_df(frame).create(name)
+    pipeline = make_pipeline(classifier(connection))
+    grid = {"relationalclassifier__statistics": [["mean"], ["cosine"]]}
+    search = GridSearchCV(pipeline, grid, cv=2, n_jobs=2, scoring="roc_auc", error_score="raise").fit(train, train.ill)
+    assert search.best_params_ == {"relationalclassifier__statistics": ["cosine"]}
+
+
+def test_a_pickled_model_predicts_the_same_and_a_clone_forgets(clinic):
+    data, train, test = clinic
+    model = classifier(data).fit(train, train.ill)
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(test), model.predict_proba(test))
+    assert clone(model).data is data
+    with pytest.raises(NotFittedError):
+        clone(model).predict(test)
+
+
+@pytest.mark.parametrize("learner", ["linear", "forest"])
+def test_a_named_learner_is_saved_as_data(clinic, tmp_path, learner):
+    data, train, test = clinic
+    model = classifier(data, learner=learner).fit(train, train.ill == 1)
+    model.model_.save(tmp_path)
+    assert json.loads((tmp_path / "model.json").read_text())["format"] == 1
+    loaded = acora.Model.load(tmp_path)
+    np.testing.assert_allclose(loaded.predict_proba(test, data), model.predict_proba(test), atol=1e-9)
+    assert loaded.predict(test, data).dtype == bool
+
+
+def test_a_model_refuses_another_plan(clinic, tmp_path):
+    data, train, _ = clinic
+    model = classifier(data).fit(train, train.ill)
+    model.model_.save(tmp_path)
+    model.plan_.select(model.plan_.names[::-1]).save(tmp_path / "plan.json")
+    with pytest.raises(acora.PlanError, match="not the one that its model was trained on"):
+        acora.Model.load(tmp_path)
+
+
+def test_a_foreign_learner_is_left_to_pickle(clinic, tmp_path):
+    data, train, _ = clinic
+    with pytest.raises(acora.OptionError, match="Pickle"):
+        classifier(data, learner=LogisticRegression()).fit(train, train.ill).model_.save(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("options", "labels", "message"),
+    [({"learner": "forrest"}, "ill", "Did you mean 'forest'"), ({}, "constant", "at least two classes")],
+)
+def test_what_cannot_be_learnt_is_explained(clinic, options, labels, message):
+    data, train, _ = clinic
+    with pytest.raises(acora.AcoraError, match=message):
+        classifier(data, **options).fit(train, train[labels].to_numpy())
+
+
+@pytest.fixture
+def examples():
+    random = np.random.default_rng(2)
+    table = random.lognormal(size=(300, 5))
+    labels = (table[:, 0] > 1).astype(int) + (table[:, 1] > 2)
+    table[random.random(table.shape) < 0.2] = np.nan
+    return builtin.Examples(table, labels, 3, np.arange(300))
+
+
+def test_saved_trees_predict_as_scikit_learn_does(examples):
+    original = RandomForestClassifier(200, min_samples_leaf=3, random_state=0).fit(examples.table, examples.labels)
+    scores = builtin.fit_forest(examples, seed=0).scores(examples.table)
+    np.testing.assert_allclose(scores, original.predict_proba(examples.table))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_saved_coefficients_predict_as_scikit_learn_does(examples, classes):
+    # One group allows no search, which leaves the default penalty.
+    examples = examples._replace(labels=examples.labels % classes, classes=classes, groups=np.zeros(300, int))
+    scaled = Scaling.fit(examples.table).apply(examples.table)
+    original = LogisticRegression(C=0.1).fit(scaled, examples.labels)
+    scores = builtin.fit_linear(examples, seed=0).scores(examples.table)
+    np.testing.assert_allclose(scores, original.predict_proba(scaled), atol=5e-3)
+
+
+def test_grouped_splits_keep_groups_whole_and_share_out_a_rare_class():
+    groups = np.repeat(np.arange(50), 3)
+    classes = (groups % 10 == 0).astype(int)
+    splits = grouped_splits(groups, classes, 5, seed=0)
+    assert sorted(np.concatenate([test for _, test in splits])) == list(range(150))
+    assert [set(groups[train]) & set(groups[test]) for train, test in splits] == [set()] * 5
+    assert [classes[test].sum() for _, test in splits] == [3] * 5
+
+
+def test_forward_splits_train_only_on_labels_known_in_time():
+    cutoffs = np.arange(100)
+    splits = forward_splits(cutoffs, cutoffs + 7, 2)
+    assert [(train.max(), test.min(), test.max()) for train, test in splits] == [(42, 50, 74), (67, 75, 99)]

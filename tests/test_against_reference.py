@@ -153,3 +153,20 @@ def test_the_spread_of_values_near_a_billion_is_not_lost(random):
 )
 def test_an_empty_table_gives_empty_statistics(build, table):
     check(build(Random(0)).emptied(table))
+
+
+@pytest.mark.parametrize(
+    ("build", "seed"),
+    [
+        pytest.param(databases.multiclass_label, 4, id="a class whose teachers have empty bags"),
+        pytest.param(databases.few_teachers, 7, id="teaching bags with no variance"),
+        pytest.param(databases.horizon_with_numbers, 2, id="a period with one teaching bag"),
+        pytest.param(databases.pools_of_codes, 0, id="an unrecognised code and only a short window"),
+    ],
+)
+def test_rare_databases_agree_with_the_reference(build, seed):
+    check(build(Random(seed)))
+
+
+def test_a_trend_among_values_near_a_billion_survives_an_outlier():
+    check(databases.large_values(Random(11)), spread_tolerance=1e-6)

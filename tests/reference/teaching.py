@@ -64,12 +64,12 @@ class Lesson:
     def counts(self, k, rest=False):
         if (k, rest) not in self.pooled:
             chosen = [bag for bag, c in zip(self.bags, self.classes, strict=True) if (c == k) != rest]
-            self.pooled[k, rest] = sum(self.bags if k is None or self.falls_back(k) else chosen, Counter())
+            use_all = k is None or self.falls_back(k) or not any(chosen)
+            self.pooled[k, rest] = sum(self.bags if use_all else chosen, Counter())
         return self.pooled[k, rest]
 
     def reference(self, k, rest=False):
-        # A class whose bags are all empty has no distribution of its own.
-        found = shares(self.counts(k, rest) or self.counts(None))
+        found = shares(self.counts(k, rest))
         return {value: found.get(value, 0) for value in self.seen}
 
     @cached_property

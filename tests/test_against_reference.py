@@ -161,6 +161,7 @@ def test_an_empty_table_gives_empty_statistics(build, table):
         pytest.param(databases.multiclass_label, 4, id="a class whose teachers have empty bags"),
         pytest.param(databases.few_teachers, 7, id="teaching bags with no variance"),
         pytest.param(databases.horizon_with_numbers, 2, id="a period with one teaching bag"),
+        pytest.param(databases.horizon_with_classes, 12, id="a bag that matches its reference where nothing varies"),
         pytest.param(databases.pools_of_codes, 0, id="an unrecognised code and only a short window"),
     ],
 )

@@ -58,7 +58,7 @@ SELECT
   {{ prefix }}code AS {{ "" | level }}{% for level in levels if level %},
   {{ prefix }}CASE
 {% for system in systems %}
-    WHEN system_name = '{{ system }}' AND {{ d.matches("code", recognised[system]) }} THEN {{ rolled_up(system, level) | trim }}
+    WHEN system_name = '{{ system }}' AND {{ d.matches("code", recognised[system]) }} THEN {{ rolled_up(system, level) }}
 {% endfor %}
     ELSE {{ d.text("NULL") }}
   END AS {{ level | level }}{% endfor %}

@@ -90,7 +90,7 @@ ORDER BY t.cell, v.choice
 
 {% macro shares(chosen, requests) %}
 -- For the variance of each value's share of a bag. A bag's shares add up to 1, so their sum also counts the bags.
-SELECT choice, cell, {{ d.double("SUM(" ~ exact("share") | trim ~ ")") }} AS shares, {{ d.double("SUM(" ~ exact("share * share * 1e6") | trim ~ ")") }} / 1e6 AS squares
+SELECT choice, cell, {{ d.double("SUM(" ~ exact("share") ~ ")") }} AS shares, {{ d.double("SUM(" ~ exact("share * share * 1e6") ~ ")") }} / 1e6 AS squares
 FROM (
   SELECT c.choice, r.cell, c.n / SUM(c.n) OVER (PARTITION BY c.id) AS share
   FROM {{ chosen }} AS c

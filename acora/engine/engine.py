@@ -122,7 +122,7 @@ class Engine:
     def first(self, step: Step) -> dict[str, Any]:
         """The first row of a question about the data, if any. Files that have not changed are not asked twice."""
         steps = upstream([step])
-        text = "\n".join(step.sql or str(step.rows.to_pydict()) for step in steps)
+        text = "\n".join(step.sql if step.rows is None else str(step.rows.to_pydict()) for step in steps)
         # Tables in a database may change at any time, so their answers last only for this run.
         versions = [version for name, version in self._versions.items() if name in text]
         question = (text, *versions, self._run if self.location.database else None)

@@ -15,6 +15,8 @@ Matrix = NDArray[np.float64]  # [slot, value]
 # How many rows' worth of the prior each value's log-odds is shrunk by.
 PRIOR_ROWS = 10.0
 VARIANCE_FLOOR = 1e-9
+# Multiples of its inverse add up exactly, as far as the 1e9 that the terms of a distance can reach.
+_COARSE = 2.0**22
 
 
 class Reference(Value):
@@ -85,8 +87,12 @@ def _square(reference: Reference, teaching: Teaching, weight: Weight) -> Matrix:
     return _total(_share(reference, teaching, weight) ** 2)
 
 
-def _scaled_square(reference: Reference, teaching: Teaching, weight: Weight) -> Matrix:
-    return _total(_share(reference, teaching, weight) ** 2 * _precision(reference, teaching, weight))
+def _absent(reference: Reference, teaching: Teaching, weight: Weight) -> Matrix:
+    """What a value adds to a squared Mahalanobis distance when the bag lacks it, in a coarse and a fine part."""
+    terms = _share(reference, teaching, weight) ** 2 * _precision(reference, teaching, weight)
+    coarse = np.round(terms * _COARSE) / _COARSE
+    part = coarse if weight.kind.endswith("coarse") else terms - coarse
+    return _total(part) if weight.kind.startswith("total") else part
 
 
 def _log_odds(reference: Reference, teaching: Teaching, weight: Weight) -> Matrix:
@@ -127,7 +133,7 @@ _KINDS: dict[str, Callable[[Reference, Teaching, Weight], Matrix]] = {
     "log_share": _log_share,
     "precision": _precision,
     "square": _square,
-    "scaled_square": _scaled_square,
+    **dict.fromkeys(("absent_coarse", "absent_fine", "total_coarse", "total_fine"), _absent),
     "log_odds": _log_odds,
     "common": _common,
     "discriminative": _discriminative,

@@ -40,7 +40,7 @@ STATISTICS = {
     "log_odds": Statistic("label", 1, "{value} of the {odds} over the values of {column}"),
     "euclidean": Statistic("label", 2.5, "Euclidean distance of {column} to {reference}", default=False),
     "manhattan": Statistic("label", 2.5, "Manhattan distance of {column} to {reference}", False, mergeable=False),
-    "mahalanobis": Statistic("label", 2.5, "Mahalanobis distance of {column} to {reference}", default=False),
+    "mahalanobis": Statistic("label", 2.5, "Mahalanobis distance of {column} to {reference}", False, mergeable=False),
     "log_likelihood": Statistic("label", 2.5, "log-likelihood of {column} under {reference}", default=False),
     "unseen": Statistic("label", 4, "count of values in {column} that no reference holds", default=False, empty=0),
 }

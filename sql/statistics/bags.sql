@@ -19,8 +19,21 @@ CASE WHEN {{ s.count("*") }} = 1 THEN 0 ELSE LN({{ s.sum("n") }}) - {{ s.sum("n 
 ABS(1 - {{ s.sum("n * " ~ w("unit")) }} / SQRT({{ s.sum("n * n * " ~ w.all("seen")) }}))
 {% endmacro %}
 
-{% macro euclidean(s, w, variant) %} {{ _root_of_squares(s, w, w.all("seen"), w("square")) }} {% endmacro %}
-{% macro mahalanobis(s, w, variant) %} {{ _root_of_squares(s, w, w.all("precision"), w("scaled_square")) }} {% endmacro %}
+{# Multiplied out, so that only the bag's own values are read. What is left below the rounding error of that is 0. #}
+{% macro euclidean(s, w, variant) %}
+{% set size = _size(s, w) %}
+{% set squares = s.sum("n * n * " ~ w.all("seen")) ~ " / (" ~ size ~ " * " ~ size ~ ") + " ~ s.max(w("square")) %}
+{% set total = squares ~ " - 2 * " ~ s.sum("n * " ~ w("share")) ~ " / " ~ size %}
+CASE WHEN {{ total }} < 1e-14 THEN 0 ELSE SQRT({{ total }}) END
+{% endmacro %}
+
+{#
+The values outside the bag add what all values would, less what those inside would. A value that never varies weighs
+1e9, so that difference is taken of a coarse and a fine part apart, which keeps it exact.
+#}
+{% macro mahalanobis(s, w, variant) %}
+SQRT(ABS({{ s.sum("POWER(n / bag_size - " ~ w("share") ~ ", 2) * " ~ w.all("precision")) }}{% for part in ("coarse", "fine") %} + ({{ s.max(w("total_" ~ part)) }} - {{ s.sum(w("absent_" ~ part)) }}){% endfor %}))
+{% endmacro %}
 
 {# The values outside the bag add their whole share, which is 1 less the share of those inside. #}
 {% macro manhattan(s, w, variant) %}
@@ -40,14 +53,3 @@ ABS(1 + {{ s.sum("ABS(n / bag_size - " ~ w("share") ~ ") - " ~ w("share") ~ " * 
 {% macro difference(to_class, to_rest) %} ({{ to_class }}) - ({{ to_rest }}) {% endmacro %}
 
 {% macro _size(s, w) %} {{ s.sum("n * " ~ w.all("seen")) }} {% endmacro %}
-
-{#
-The root of the sum of scale (n / size - share)^2, multiplied out so that only the bag's own values are read. What is
-left below the rounding error of that subtraction is 0.
-#}
-{% macro _root_of_squares(s, w, scale, of_reference) %}
-{% set size = _size(s, w) | trim %}
-{% set squares = s.sum("n * n * " ~ scale) ~ " / (" ~ size ~ " * " ~ size ~ ") + " ~ s.max(of_reference) %}
-{% set total = squares ~ " - 2 * " ~ s.sum("n * " ~ w("share") ~ " * " ~ scale) ~ " / " ~ size %}
-CASE WHEN {{ total }} < 1e-14 * ({{ squares }}) THEN 0 ELSE SQRT({{ total }}) END
-{% endmacro %}

@@ -26,13 +26,13 @@ CASE WHEN {{ s.count(x) }} < 2 THEN NULL WHEN {{ s.min(x) }} = {{ s.max(x) }} TH
 
 {# The least-squares slope against time. #}
 {% macro trend(s, x, clock, shift) %}
-{% set t = _where_present(x, "elapsed") | trim %}
-CASE WHEN {{ s.min(t) }} = {{ s.max(t) }} THEN NULL WHEN {{ s.min(x) }} = {{ s.max(x) }} THEN 0 ELSE {{ finite(s.comoment(x, t) ~ " / NULLIF(" ~ s.comoment(t, t) ~ ", 0) * " ~ clock.unit) }} END
+{% set t = _where_present(x, "elapsed") %}
+CASE WHEN {{ s.min(t) }} = {{ s.max(t) }} THEN NULL WHEN {{ s.min(x) }} = {{ s.max(x) }} THEN 0 ELSE {{ finite(s.comoment(t, x) ~ " / NULLIF(" ~ s.comoment(t, t) ~ ", 0) * " ~ clock.unit) }} END
 {% endmacro %}
 
 {# Rows are ordered by time, then by when they became known, then by the number itself. #}
-{% macro last(s, x, clock, shift) %} {{ d.part(s.max(_in_order(x, clock) | trim), clock.order | length + 1) }}{{ shift | added }} {% endmacro %}
-{% macro first(s, x, clock, shift) %} {{ d.part(s.min(_in_order(x, clock) | trim), clock.order | length + 1) }}{{ shift | added }} {% endmacro %}
+{% macro last(s, x, clock, shift) %} {{ d.part(s.max(_in_order(x, clock)), clock.order | length + 1) }}{{ shift | added }} {% endmacro %}
+{% macro first(s, x, clock, shift) %} {{ d.part(s.min(_in_order(x, clock)), clock.order | length + 1) }}{{ shift | added }} {% endmacro %}
 
 {% macro _in_order(x, clock) %} {{ _where_present(x, d.ranked(clock.order + [x])) }} {% endmacro %}
 {% macro _where_present(x, y) %} CASE WHEN {{ x }} IS NOT NULL THEN {{ y }} END {% endmacro %}

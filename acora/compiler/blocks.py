@@ -78,7 +78,8 @@ def compile_blocks(
     size: int = 2**30,
 ) -> list[Block]:
     """`part` and `size` are as in `Demand`."""
-    needs = needs_of(context.layout, ((feature.subject, feature.window) for feature in blueprint.features))
+    timed = (feature.subject for feature in blueprint.features if STATISTICS[feature.statistic].timed)
+    needs = needs_of(context.layout, ((feature.subject, feature.window) for feature in blueprint.features), timed)
     split = blueprint.teaching.split if blueprint.teaching else None
     requests = request_rows(context, request_keys(context, needs), split)
     demand = Demand(requests, needs, ("slot",) if split else (), part=part, size=size)

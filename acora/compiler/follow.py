@@ -66,11 +66,11 @@ def has_known(context: Context, path: Path) -> bool:
     return table is not None and len(context.layout.resolved.clocks(table)) > 1
 
 
-def carried(context: Context, path: Path, hops: list[JoinedHop], columns: Iterable[str]) -> dict[str, str]:
+def carried(context: Context, path: Path, hops: list[JoinedHop], columns: Iterable[str], times: bool) -> dict[str, str]:
     """What each row of a path passes on: its time as `elapsed` since the cutoff of `r`, `known`, and its values."""
     layout, difference = context.layout, context.sql.cells.difference
     anchor, selected = "r.cutoff" if layout.has_cutoff else None, {}
-    if (table := layout.clock_table(path)) and (clock := clock_alias(hops)):
+    if times and (table := layout.clock_table(path)) and (clock := clock_alias(hops)):
         numeric = layout.profile(table).numeric_clock
         selected["elapsed"] = difference(f"{clock}.happened", anchor, numeric)
         if has_known(context, path):

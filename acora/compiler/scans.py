@@ -25,8 +25,8 @@ class _Part(NamedTuple):
     on: str = ""
 
 
-def needs_of(layout: Layout, wanted: Iterable[tuple[Subject, str]]) -> dict[str, Need]:
-    """What each path must supply for these subjects and windows."""
+def needs_of(layout: Layout, wanted: Iterable[tuple[Subject, str]], timed: Iterable[Subject] = ()) -> dict[str, Need]:
+    """What each path must supply for these subjects and windows. The `timed` ones also need the times."""
     columns: dict[str, dict[str, None]] = {}
     windows: dict[str, set[str]] = {}
     for subject, window in dict.fromkeys(wanted):
@@ -35,7 +35,8 @@ def needs_of(layout: Layout, wanted: Iterable[tuple[Subject, str]]) -> dict[str,
             windows.setdefault(path.name, set()).add(window)
         for member in layout.members(subject):
             columns[member.path.name][member.name] = None
-    return {path: Need(tuple(columns[path]), widest_first(windows[path])) for path in columns}
+    with_times = {path.name for subject in set(timed) for path in layout.paths_of(subject)}
+    return {path: Need(tuple(columns[path]), widest_first(windows[path]), path in with_times) for path in columns}
 
 
 def request_keys(context: Context, paths: Iterable[str]) -> tuple[Key, ...]:
@@ -125,9 +126,10 @@ class Scans:
 
     def time_columns(self, subject: Subject) -> list[str]:
         """The columns that put a subject's rows in order."""
-        if not self.context.layout.is_timed(subject):
+        paths = self.context.layout.paths_of(subject)
+        if not all(self.demand.needs[path.name].times for path in paths):
             return []
-        known = any(has_known(self.context, path) for path in self.context.layout.paths_of(subject))
+        known = any(has_known(self.context, path) for path in paths)
         return ["elapsed", "known"] if known else ["elapsed"]
 
     def _cells(self, member: Member) -> list[str]:

@@ -22,6 +22,7 @@ class Need(NamedTuple):
 
     columns: tuple[str, ...]
     windows: tuple[str, ...]
+    times: bool = False  # Whether a statistic reads when its rows happened.
 
 
 class Selection(NamedTuple):
@@ -137,7 +138,7 @@ class Join(Reader):
         hops = hops_of(context, path, need.columns)
         start, clock = context.aliases.window, clock_alias(hops)
         inside = {start("in", w): f"{clock}.happened >= r.{start('start', w)}" for w in need.windows if w != ALL}
-        columns = {name: f"r.{name}" for name in self._place} | inside | carried(context, path, hops, need.columns)
+        columns = {name: f"r.{name}" for name in self._place} | inside | carried(context, path, hops, need.columns, need.times)
         conditions = [] if ALL in need.windows else [f"({' OR '.join(inside.values())})"]
         arguments = (self.probes, hops, columns, conditions, context.layout.has_cutoff)
         return context.steps.add((path.table, "pairs"), context.sql.paths.follow, *arguments, shared=True)
@@ -174,7 +175,7 @@ class Accumulate(Reader):
         context, need, alias = self.context, self.demand.needs[path.name], self.context.aliases.window
         # Routing has made sure that no request can see its own stored row.
         hops = hops_of(context, path, need.columns, leave_out_self=False)
-        columns = {name: f"r.{name}" for name in ("beyond", *self._slot)} | carried(context, path, hops, need.columns)
+        columns = {name: f"r.{name}" for name in ("beyond", *self._slot)} | carried(context, path, hops, need.columns, need.times)
         times, marks = {}, {}
         if seen := [f"{hop.alias}.seen" for hop in hops if hop.table.clocks and context.layout.has_cutoff]:
             times["seen"] = seen[0] if len(seen) == 1 else f"GREATEST({', '.join(seen)})"

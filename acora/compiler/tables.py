@@ -27,7 +27,9 @@ def usable_rows(context: Context, table: str, keys: Iterable[Key], columns: Iter
 
     times, lenders = _times(context, table)
     conditions = [cells.expression(spec.where)] if spec.where else []
-    conditions += [f"{time} IS NOT NULL" for name, time in times.items() if name in ("happened", "known")]
+    # With one clock and a cutoff, comparing the two already drops the rows without a time.
+    if spec.keep or "known" in times or not context.layout.has_cutoff:
+        conditions += [f"{time} IS NOT NULL" for name, time in times.items() if name in ("happened", "known")]
     if table == context.layout.earlier_labels:
         conditions += [
             f"{label} IS NOT NULL" for name in spec.listed for label in values(context, cells, name).values()

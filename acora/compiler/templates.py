@@ -8,10 +8,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
 from sqlglot import exp
+from sqlglot.dialects.duckdb import DuckDB
 
 from acora.planning.options import check_choice
 
-DIALECTS = ("duckdb",)
+DIALECTS = {"duckdb": DuckDB()}
 
 _LINE_BREAKS = re.compile(r"""--[^\n]*|'[^']*'|"[^"]*"|(?P<line_break>\n(?: *\n)*)""")
 
@@ -120,7 +121,7 @@ class Sql:
 @lru_cache(maxsize=65_536)
 def _quoted(text: str, dialect: str, is_name: bool) -> str:
     node = exp.to_identifier(text, quoted=True) if is_name else exp.Literal.string(text)
-    return node.sql(dialect=dialect, copy=False)
+    return DIALECTS[dialect].generate(node, copy=False)
 
 
 @cache

@@ -24,7 +24,7 @@ def connect(
     settings = {name: value for name, value in limits.items() if value}
     if isinstance(database, duckdb.DuckDBPyConnection):
         # Not a cursor, which would miss the connection's temporary tables and registered frames.
-        with _changed(database, settings):
+        with changed(database, settings):
             yield database
     elif database is None and not settings:
         with closing(_shared_instance(os.getpid()).cursor()) as cursor:
@@ -43,9 +43,10 @@ def _instance(settings: dict[str, Any]) -> duckdb.DuckDBPyConnection:
         # DuckDB makes this folder if it spills, and removes it again.
         "temp_directory": str(Path(tempfile.gettempdir()) / f"acora-{uuid4().hex}"),
     }
-    connection = duckdb.connect(config=fixed | settings)
-    connection.execute("SET GLOBAL TimeZone = 'UTC'")
-    return connection
+    if "memory_limit" not in settings:
+        # Request ids are dense, so they can index an array in place of a hash table. Such an array cannot spill.
+        fixed["perfect_ht_threshold"] = 18
+    return duckdb.connect(config=fixed | settings)
 
 
 @lru_cache(maxsize=8)
@@ -71,12 +72,12 @@ def _attach(connection: duckdb.DuckDBPyConnection, file: Path) -> None:
 
 
 @contextmanager
-def _changed(connection: duckdb.DuckDBPyConnection, settings: dict[str, Any]) -> Iterator[None]:
+def changed(connection: duckdb.DuckDBPyConnection, settings: dict[str, Any]) -> Iterator[None]:
     def current(name: str) -> Any:
         return connection.execute("SELECT current_setting(?)", [name]).fetchall()[0][0]
 
     try:
-        before = {name: current(name) for name in ("threads", "memory_limit")}
+        before = {name: current(name) for name in ("threads", *settings)}
     except duckdb.Error as error:
         raise DataError(f"The DuckDB connection cannot be used: {error}") from error
     try:

@@ -15,7 +15,7 @@ from acora.compiler.context import Relation
 from acora.compiler.steps import Names, Step, statement, upstream
 from acora.compiler.templates import templates
 from acora.engine import readers
-from acora.engine.connections import connect
+from acora.engine.connections import changed, connect
 from acora.engine.frames import to_arrow
 from acora.engine.locations import Location, files_at, names_for
 from acora.engine.resources import Resources
@@ -45,7 +45,9 @@ _TYPES: dict[str, Type] = {
 
 @contextmanager
 def start(schema: Schema, location: Location, resources: Resources) -> Iterator["Engine"]:
-    with connect(location.database, resources) as connection:
+    # Our own SQL never consults the time zone, which takes a while to set; the user's may.
+    zone = {"TimeZone": "UTC"} if any(table.expressions for table in schema.tables.values()) else {}
+    with connect(location.database, resources) as connection, changed(connection, zone):
         engine = Engine(connection, schema, location, resources)
         try:
             yield engine

@@ -40,8 +40,7 @@ def check_columns(session: Session, inputs: Inputs) -> None:
             present = [
                 name for name in cells.types if name not in (ROW_NUMBER, GIVEN_LABEL) and not name.startswith("sql:")
             ]
-            expressions = [cells.table.where, *(column.sql for column in cells.table.listed.values())]
-            any_case = {name for text in expressions for name in columns_in(text)}
+            any_case = {name for text in cells.table.expressions for name in columns_in(text)}
             problems += [
                 f"{_called(table)} has no column {name!r} ({reason}). {suggest(name, present)}"
                 for name, reason in columns.items()

@@ -109,7 +109,7 @@ def _chosen_windows(session: Session, router: Router, paths: list[Path]) -> Iter
         sample = session.step(
             macros.sample, request_rows(context, keys), order, min(affordable, _SAMPLED_REQUESTS), shared=True
         )
-        reader = Scans(context, Demand(sample, {path.name: Need((), (ALL,))}), {}).reader(Subject(path.name))
+        reader = Scans(context, Demand(sample, {path.name: Need((), (ALL,), times=True)}), {}).reader(Subject(path.name))
         steps.append(session.step(macros.ages, reader.rows(path), TILES))
     numeric = session.layout.profile(session.layout.target).numeric_clock
     for ages in session.fetch_each("Choosing windows", steps):

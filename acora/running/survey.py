@@ -114,7 +114,7 @@ def _meanings(session: Session, table: str | None) -> dict[str, Type]:
     cells, source = session.view(table)
     spec, found = cells.table, {}
     computed = [column for column in spec.listed.values() if column.sql]
-    names = [name for text in (spec.where, *(column.sql for column in computed)) for name in columns_in(text)]
+    names = [name for text in spec.expressions for name in columns_in(text)]
     markers = tuple(marker for column in computed for marker in column.missing)
     for name in dict.fromkeys(map(cells.find, [*names, *spec.kept_by])):
         if cells.types.get(name) in TEXTUAL and (

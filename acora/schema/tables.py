@@ -145,6 +145,11 @@ class Table(Value):
         return bool(self.clocks or self.valid)
 
     @property
+    def expressions(self) -> list[str]:
+        """The user's own SQL."""
+        return list(filter(None, (self.where, *(column.sql for column in self.listed.values()))))
+
+    @property
     def kept_by(self) -> tuple[str, ...]:
         """The column that `keep` chooses by, if any."""
         return tuple(filter(None, (self.keep.latest, self.keep.earliest))) if self.keep else ()

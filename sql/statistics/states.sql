@@ -7,7 +7,7 @@ only decide over which rows each state is taken, and how often partial ones are 
 {% if kind == "count" %}
 {{ d.double("COUNT(" ~ x ~ ")") }}
 {% elif kind == "comoment" %}
-COVAR_POP({{ x }}, {{ y }}) * COUNT({{ x }})
+{{ "VAR_POP(" ~ x if x == y else "COVAR_POP(" ~ x ~ ", " ~ y }}) * COUNT({{ x }})
 {% elif kind == "median" %}
 {{ d.median(x) }}
 {% else %}

@@ -91,7 +91,7 @@ class Featurizer(TransformerMixin, ReadsTables, auto_wrap_output_keys=None):  # 
     task : whether labels are classes or quantities; "auto" takes text and up to 20 whole numbers for classes
     dtype : "float64" or "float32"
     sparse : return a SciPy CSR array, not a DataFrame
-    strategy : "join" or "accumulate" for every path that allows it; "auto" chooses for each from its size
+    strategy : "join", "accumulate" or "relay" for every path that allows it; "auto" chooses for each by its size
     threads : by default, one per core
     memory_limit : for the engine, such as "4GB"; beyond it, work is split and spilled to disk
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from acora import files
 from acora.compiler.export import standalone_sql
@@ -103,10 +103,10 @@ class Plan:
         with start(self.schema, self.locate(data), Resources(strategy, threads, memory_limit)) as engine:
             return flat_table(open_plan(engine, self._blueprint, X), self._blueprint, X, dtype, sparse)
 
-    def sql(self, dialect: str = "duckdb", strategy: Literal["join", "accumulate"] = "join") -> str:
+    def sql(self, dialect: str = "duckdb", strategy: Strategy = "join") -> str:
         """One SELECT that reads the tables by their schema names, and returns the target's key, cutoff and features."""
-        check_choice("strategy", strategy, ("join", "accumulate"))
-        return standalone_sql(self._blueprint, dialect, accumulate=strategy == "accumulate")
+        check_choice("strategy", strategy, ("join", "accumulate", "relay"))
+        return standalone_sql(self._blueprint, dialect, strategy)
 
     def locate(self, data: Data = None) -> Location:
         """Where the tables are, given `data`. A dict may name only the tables that have moved."""

@@ -82,8 +82,10 @@ JOIN {{ onward }} AS o ON {{ on | join(" AND ") }}
 GROUP BY t.{{ keys | join(", t.") }}
 {% endmacro %}
 
+{% macro total_reach(reach) %} SELECT COALESCE(SUM(reach), 0) AS n FROM {{ reach }} {% endmacro %}
+
 {% macro size(demand, reach, on) %}
-SELECT COALESCE(SUM(o.reach), 0) AS reached, COALESCE(SUM(o.reach * t.probes), 0) AS pairs, COALESCE(SUM(o.reach * t.requests), 0) AS repeated_pairs
+SELECT COALESCE(SUM(o.reach), 0) AS reached, COALESCE(SUM(o.reach * t.probes), 0) AS pairs
 FROM {{ demand }} AS t
 JOIN {{ reach }} AS o ON {{ on | join(" AND ") }}
 {% endmacro %}

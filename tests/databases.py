@@ -285,6 +285,26 @@ def many_then_many(random):
     return case(random, tables, links, ["t > orders", "t > orders > lines"], statistics=LABEL_FREE)
 
 
+def busy_identifier(random):
+    # Few shops, so that a person arrives at each several times; and cutoffs at which months end unevenly.
+    times = timestamps(
+        *(datetime(2024, month, day, hour) for month in (2, 3) for day in (1, 28, 29) for hour in (1, 23))
+    )
+    cutoffs = timestamps(*(datetime(2024, 3, day, hour) for day in (29, 30, 31) for hour in (0, 12))).required
+    columns = {"x": "number", "split": {"kind": "number", "from": "x", "by": "c"}, "due": "date", "c": "category"}
+    label = LABELS[random.choice(["binary", "numeric"])]
+    tables = {
+        "t": ({}, people(random, cut=cutoffs, y=label)),
+        "orders": ({"time": "at"}, table(random, 45, person=PEOPLE, at=times, shop=ids(4))),
+        "reviews": (
+            {"time": "at", "known": random.choice(["at", "posted"]), "columns": columns},
+            table(random, 30, shop=ids(5), at=times, posted=times, x=NUMBERS, due=DAYS, c=CATEGORIES),
+        ),
+    }
+    links, paths = ["t.person = orders.person", "orders.shop = reviews.shop"], ["t > orders", "t > orders > reviews"]
+    return case(random, tables, links, paths, statistics=[*LABEL_FREE, *LABEL_AWARE], windows=("1mo", "all"))
+
+
 def shared_identifier(random):
     tables = {
         "t": ({}, people(random)),
@@ -666,7 +686,7 @@ def default_statistics(random):
 TIME = [numbers_and_bags, late_knowledge, day_precision, month_ends, numeric_clock, borrowed_clock, no_cutoff]
 PATHS = [
     *[many_then_one, many_then_many, shared_identifier, dated_return, citations, return_through_a_lookup],
-    *[composite_keys, two_links, kept_rows, histories],
+    *[composite_keys, two_links, kept_rows, histories, busy_identifier],
 ]
 COLUMNS = [
     *[split_and_merged_numbers, date_columns, pools, pools_of_codes, pools_of_numbers],

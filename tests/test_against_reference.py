@@ -1,4 +1,4 @@
-"""Both strategies, and the SQL that each exports, give exactly the features of the pure-Python reference.
+"""Every strategy, and the SQL that it exports, gives exactly the features of the pure-Python reference.
 
 Set ACORA_EXAMPLES to try more databases of each kind. `Random(seed)` with the seed in a failure rebuilds its database.
 """
@@ -20,7 +20,7 @@ import acora
 # Orphans and unrecognised codes are put there on purpose.
 pytestmark = pytest.mark.filterwarnings("ignore::acora.AcoraWarning")
 
-STRATEGIES = ["join", "accumulate"]
+STRATEGIES = ["join", "accumulate", "relay"]
 # A smaller seed is no simpler a database, so there is nothing to shrink.
 seeded = settings(
     max_examples=int(os.environ.get("ACORA_EXAMPLES", "2")),
@@ -89,9 +89,11 @@ def problems(case, spread_tolerance=1e-9):
     expected = expected_features(case)
     assert expected, "the case asks for no features"
     keys = case.requests["id"].to_pylist()
-    fitted = {strategy: featurizer(case, strategy).fit(case.training, case.labels) for strategy in STRATEGIES}
-    found = [] if fitted["join"].plan_ == fitted["accumulate"].plan_ else ["the strategies fit different plans"]
-    for strategy in STRATEGIES:
+    # Only a path of several hops can be relayed.
+    strategies = STRATEGIES if any(path.count(">") > 1 for path in case.paths) else STRATEGIES[:2]
+    fitted = {strategy: featurizer(case, strategy).fit(case.training, case.labels) for strategy in strategies}
+    found = [] if len({each.plan_ for each in fitted.values()}) == 1 else ["the strategies fit different plans"]
+    for strategy in strategies:
         plan = fitted[strategy].plan_
         names = names_of(plan)
         found += [f"{strategy}: lacks {feature}" for feature in sorted(expected.keys() - names.keys())]

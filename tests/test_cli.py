@@ -105,7 +105,9 @@ def test_a_horizon_makes_validation_go_forward_in_time(run, hospital, tmp_path):
 
 def test_a_numeric_label_trains_a_regression(run, hospital, tmp_path):
     stays = pd.read_csv(hospital / "stays.csv")
-    stays.assign(pneumonia=(stays.admission == "emergency") + stays.stay_id / 1e4).to_csv(hospital / "stays.csv", index=False)
+    stays.assign(pneumonia=(stays.admission == "emergency") + stays.stay_id / 1e4).to_csv(
+        hospital / "stays.csv", index=False
+    )
     output = run("train", hospital / "schema.yaml", "--out", tmp_path / "model", "--cv", 2, "--json", *SMALL).out
     assert json.loads(output)["metric"] == "r2"
     assert json.loads(output)["score"] > 0.9

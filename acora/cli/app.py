@@ -27,7 +27,7 @@ Depth = Annotated[int, Option(help="The most to-many steps on a path.")]
 Folds = Annotated[int, Option(help="Into how many parts groups are split to learn from labels.")]
 MinSupport = Annotated[int, Option(help="How many groups must hold a value for it to be stored.")]
 Task = Annotated[str, Option(metavar="NAME", help="auto, classification or regression.")]
-Strategy = Annotated[str, Option(metavar="NAME", help="auto, join or accumulate.")]
+Strategy = Annotated[str, Option(metavar="NAME", help="auto, join, accumulate or relay.")]
 Threads = Annotated[int | None, Option(help="[default: one per core]")]
 MemoryLimit = Annotated[str | None, Option(metavar="SIZE", help="Such as 4GB. Beyond it, work spills to disk.")]
 Dtype = Annotated[str, Option(metavar="NAME", help="float64 or float32.")]
@@ -153,7 +153,7 @@ def predict(
 def sql(
     plan: PlanFile,
     dialect: Annotated[str, Option(metavar="NAME")] = "duckdb",
-    strategy: Annotated[str, Option(metavar="NAME", help="join, or accumulate for many cutoffs per entity.")] = "join",
+    strategy: Annotated[str, Option(metavar="NAME", help="join, accumulate or relay.")] = "join",
 ) -> None:
     """Print a plan as one standalone SELECT."""
     from acora.cli import features

@@ -110,7 +110,7 @@ def _figures(fitted: Fitted, dtype: str, explain: bool) -> dict[str, Any]:
             "path": name,
             "features": counts[name],
             "windows": list(dict.fromkeys(f.window for f in fitted.blueprint.features if f.subject.path == name)),
-            "strategy": "accumulate" if route.accumulate else "join",
+            "strategy": route.strategy,
             "reason": route.reason,
         }
         for name, route in routes.items()

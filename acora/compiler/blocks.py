@@ -22,6 +22,9 @@ from acora.planning.references import Weight, weigh
 from acora.planning.routes import Route
 from acora.planning.statistics import STATISTICS
 
+# With more, one request's states no longer fit in the processor's cache, and each takes several times as long.
+_NUMBERS_PER_BLOCK = 6
+
 
 class Output(NamedTuple):
     feature: Feature
@@ -44,6 +47,7 @@ class _Group(NamedTuple):
     window: str
     form: str  # rows, numbers, bag or value_count
     mergeable: bool
+    batch: int = 0
 
 
 class _Clock(NamedTuple):
@@ -110,7 +114,12 @@ class _Compiler:
         hidden = any(member.column.kind == "date" and self.layout.hides_future(member.path) for member in members)
         if len(members) > 1 or any(member.column.by or not member.column.holds_one_value for member in members):
             return _Group(subject, feature.window, "numbers", statistic.mergeable and not hidden)
-        return _Group(Subject(subject.path), feature.window, "rows", statistic.mergeable and not hidden)
+        columns = self.scans.demand.needs[subject.path].columns
+        numbers = [
+            name for name in columns if not self.layout.table(self.layout.paths[subject.path].table).listed[name].is_bag
+        ]
+        batch = numbers.index(subject.column) // _NUMBERS_PER_BLOCK if members and members[0].path.depth else 0
+        return _Group(Subject(subject.path), feature.window, "rows", statistic.mergeable and not hidden, batch)
 
     def _blocks_of(self, subject: Subject, groups: dict[_Group, list[Feature]]) -> Iterator[Block]:
         readers = {group: self.scans.reader(subject, group.mergeable) for group in groups}
@@ -128,7 +137,9 @@ class _Compiler:
                 if weights and any(feature.label_aware for feature in features):
                     arguments = (counts, weights, [str(weight) for weight in needed], not group.mergeable)
                     counts = self.context.steps.add((*name, "weighted"), self.context.sql.paths.weighted, *arguments)
-                yield self._finish(reader, name, counts, states[group], features, formulas[group])
+                yield self._finish(
+                    reader, name, reader.summarise(name, counts, states[group]), features, formulas[group]
+                )
             else:
                 yield self._numbers(reader, group, features)
 
@@ -141,7 +152,8 @@ class _Compiler:
             choices = self.context.steps.choices((*name, "chosen"), values) if values else None
             rows = self.scans.numbers(reader, group.subject, group.window, choices)
         formulas = [self._number_formula(feature, states, group) for feature in features]
-        return self._finish(reader, name, rows, states, features, formulas, values)
+        aggregated = reader.aggregate(name, rows, states, ["choice"] if values else [])
+        return self._finish(reader, name, aggregated, features, formulas, values)
 
     def _number_formula(self, feature: Feature, states: States, group: _Group) -> str:
         layout, members = self.layout, self.layout.members(feature.subject)
@@ -182,8 +194,7 @@ class _Compiler:
         self,
         reader: Reader,
         name: tuple[str, ...],
-        rows: Step,
-        states: States,
+        aggregated: Step,
         features: list[Feature],
         formulas: list[str],
         values: Sequence[str] = (),
@@ -191,7 +202,6 @@ class _Compiler:
         keys = ["choice"] if values else []
         # With `by`, one formula serves a feature for each value.
         columns = {formula: f"f_{index + 1}" for index, formula in enumerate(dict.fromkeys(formulas))}
-        aggregated = reader.aggregate(name, rows, states, keys)
         named = {column: formula for formula, column in columns.items()}
         step = self.context.steps.add(name, self.context.sql.paths.finish, aggregated, ["id", *keys], named)
         choices = {value: choice for choice, value in enumerate(values)}

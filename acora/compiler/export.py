@@ -10,10 +10,10 @@ from acora.compiler.templates import templates
 from acora.planning.blueprint import Blueprint
 from acora.planning.inputs import fragile_columns, inputs_of
 from acora.planning.layout import Types
-from acora.planning.routes import Route, obstacle
+from acora.planning.routes import Route, Strategy, forced, obstacles
 
 
-def standalone_sql(blueprint: Blueprint, dialect: str, accumulate: bool = False) -> str:
+def standalone_sql(blueprint: Blueprint, dialect: str, strategy: Strategy) -> str:
     sql, layout = templates(dialect), blueprint.layout
     stored = {table: Relation(sql.name(table), types) for table, types in _expected_types(blueprint).items()}
     target = stored[layout.target]
@@ -30,10 +30,7 @@ def standalone_sql(blueprint: Blueprint, dialect: str, accumulate: bool = False)
     rows = context.steps.add((layout.target, "numbered"), sql.requests.numbered, *arguments, shared=True)
     context = replace(context, requested=Relation(rows, target.types))
 
-    possible = [
-        path for path in layout.paths.values() if not obstacle(layout, path) and layout.target not in path.tables
-    ]
-    routes = {path.name: Route(accumulate=accumulate) for path in possible}
+    routes = {name: Route(forced(strategy, obstacles(layout, path))) for name, path in layout.paths.items()}
     blocks = [_wide(context, block) for block in compile_blocks(context, blueprint, routes)]
     values = {name: value for step, outputs in blocks for name, value in outputs.items()}
     selected = {sql.name(column): f"t.{sql.name(column)}" for column in shown}

@@ -39,15 +39,20 @@ def own_keys(context: Context) -> tuple[tuple[Key, ...], tuple[Key, ...]]:
     return context.keys(Link(key, key), from_request=True)
 
 
-def hops_of(context: Context, path: Path, columns: Iterable[str], leave_out_self: bool = True) -> list[JoinedHop]:
-    """The joins that lead from the request `r` to the path's last table, which brings the given columns."""
+def hops_of(
+    context: Context, path: Path, columns: Iterable[str], leave_out_self: bool = True, skipped: int = 0
+) -> list[JoinedHop]:
+    """The joins that lead from the request `r` to the path's last table, which brings the given columns.
+
+    If some hops are `skipped`, `r` stands where they lead.
+    """
     if not path.hops:
         return [JoinedHop(_own_row(context, columns), "h1", Table(), ["h1.id = r.id"], [])]
     alias = context.aliases.key
     ends = [context.keys(hop.link, from_request=index == 0) for index, hop in enumerate(path.hops)]
     joined = []
-    for index, table in enumerate(path.tables):
-        here, before, is_last = f"h{index + 1}", f"h{index}" if index else "r", index == len(ends) - 1
+    for index, table in list(enumerate(path.tables))[skipped:]:
+        here, before, is_last = f"h{index + 1}", f"h{index}" if index > skipped else "r", index == len(ends) - 1
         mine, stored = own_keys(context) if leave_out_self and table == context.layout.target else ((), ())
         keys = (*ends[index][1], *(() if is_last else ends[index + 1][0]), *stored)
         rows = usable_rows(context, table, keys, columns if is_last else ())
@@ -66,10 +71,12 @@ def has_known(context: Context, path: Path) -> bool:
     return table is not None and len(context.layout.resolved.clocks(table)) > 1
 
 
-def carried(context: Context, path: Path, hops: list[JoinedHop], columns: Iterable[str], times: bool) -> dict[str, str]:
-    """What each row of a path passes on: its time as `elapsed` since the cutoff of `r`, `known`, and its values."""
+def carried(
+    context: Context, path: Path, hops: list[JoinedHop], columns: Iterable[str], times: bool, anchor: str = "r.cutoff"
+) -> dict[str, str]:
+    """What each row of a path passes on: its time as `elapsed` since the anchor, `known`, and its values."""
     layout, difference = context.layout, context.sql.cells.difference
-    anchor, selected = "r.cutoff" if layout.has_cutoff else None, {}
+    anchor, selected = anchor if layout.has_cutoff else "", {}
     if times and (table := layout.clock_table(path)) and (clock := clock_alias(hops)):
         numeric = layout.profile(table).numeric_clock
         selected["elapsed"] = difference(f"{clock}.happened", anchor, numeric)
@@ -81,16 +88,16 @@ def carried(context: Context, path: Path, hops: list[JoinedHop], columns: Iterab
         selected |= {alias: f"{hops[-1].alias}.{alias}" for alias in values(context, cells, name)}
         if column.kind == "date":
             for alias in values(context, cells, name):
-                selected[alias] = _distance(context, path, selected[alias])
+                selected[alias] = _distance(context, path, selected[alias], anchor)
     return selected
 
 
-def _distance(context: Context, path: Path, date: str) -> str:
+def _distance(context: Context, path: Path, date: str, anchor: str) -> str:
     macros, layout = context.sql.cells, context.layout
     if not layout.has_cutoff:
         return f"{macros.difference(date, None, False)} / {DAY}"
     numeric = layout.profile(layout.target).numeric_clock
-    distance = macros.difference("r.cutoff", date, numeric) + ("" if numeric else f" / {DAY}")
+    distance = macros.difference(anchor, date, numeric) + ("" if numeric else f" / {DAY}")
     if not layout.hides_future(path):
         return distance
     return macros.unless(f"{date if numeric else macros.past_from(date)} >= r.cutoff", distance)

@@ -1,18 +1,18 @@
 """Each subject's rows, numbers or bag items in a window, read by the strategy chosen for its path."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from acora.compiler.cells import Key, needs_lexicon
 from acora.compiler.context import Context
 from acora.compiler.follow import has_known, starting_keys
 from acora.compiler.lexicons import lexicon
 from acora.compiler.steps import Step
-from acora.compiler.strategies import Accumulate, Demand, Join, Need, Reader
+from acora.compiler.strategies import Accumulate, Demand, Join, Need, Reader, Relay
 from acora.compiler.templates import level_column
 from acora.planning.layout import POOL, Layout, Member, Subject
 from acora.planning.levels import levels_of
-from acora.planning.routes import Route, obstacle
+from acora.planning.routes import Route, obstacles
 from acora.schema import MixedSystems
 from acora.schema.durations import widest_first
 
@@ -53,27 +53,39 @@ class Scans:
     def __init__(self, context: Context, demand: Demand, routes: Mapping[str, Route]) -> None:
         self.context, self.demand, self._routes = context, demand, routes
         self._readers: dict[object, Reader] = {}
+        self._chosen: dict[tuple[Subject, bool], Reader] = {}
         self._lexicons: dict[object, Step] = {}
 
     def reader(self, subject: Subject, mergeable: bool = True) -> Reader:
-        context, paths = self.context, self.context.layout.paths_of(subject)
-        routes = [self._routes.get(path.name, Route()) for path in paths]
+        """A statistic that is not `mergeable` needs each request's own rows, or its own counts."""
+        if (subject, mergeable) not in self._chosen:
+            self._chosen[subject, mergeable] = self._choose(subject, mergeable)
+        return self._chosen[subject, mergeable]
+
+    def _choose(self, subject: Subject, mergeable: bool) -> Reader:
+        context, layout, paths = self.context, self.context.layout, self.context.layout.paths_of(subject)
+        routes = {path: self._routes.get(path.name, Route()) for path in paths}
         starts = {starting_keys(context, path, with_own_key=False) for path in paths}
+        timed = any(layout.depends_on_cutoff(path) for path in paths)
+        merge_alike = len(starts) == 1 and all(route.merge_alike for route in routes.values())
         # Pooled rows are accumulated together, so all their paths must allow it, from the same identifier.
-        allowed = all(
-            route.accumulate or not (obstacle(context.layout, path) or context.layout.target in path.tables)
-            for path, route in zip(paths, routes, strict=True)
-        )
-        accumulate = mergeable and allowed and len(starts) == 1 and any(route.accumulate for route in routes)
-        keys = starts.pop() if accumulate else request_keys(context, (path.name for path in paths))
-        timed = any(context.layout.depends_on_cutoff(path) for path in paths)
-        merge_alike = len(starts) <= 1 and all(route.merge_alike for route in routes)
-        if not accumulate and any(context.layout.target in path.tables for path in paths):
-            merge_alike = False
-        identity = (Accumulate if accumulate else Join, keys, timed, merge_alike)
-        if identity not in self._readers:
-            self._readers[identity] = identity[0](context, self.demand, keys, timed, merge_alike)
-        return self._readers[identity]
+        others = [path for path, route in routes.items() if route.strategy != "accumulate"]
+        together = len(starts) == 1 and not any("accumulate" in obstacles(layout, path) for path in others)
+        if mergeable and together and len(others) < len(routes):
+            return self._reader(Accumulate, starts.pop(), timed, merge_alike)
+
+        keys = request_keys(context, (path.name for path in paths))
+        # Requests that leave out different rows are not alike.
+        merge_alike &= not any(layout.target in path.tables for path in paths)
+        is_bag = any(member.column.is_bag for member in layout.members(subject))
+        if subject.path != POOL and routes[paths[0]].strategy == "relay" and (mergeable or is_bag):
+            return self._reader(Relay, keys, timed, merge_alike, paths[0])
+        return self._reader(Join, keys, timed, merge_alike)
+
+    def _reader(self, strategy: type[Reader], *arguments: Any) -> Reader:
+        if (strategy, arguments) not in self._readers:
+            self._readers[strategy, arguments] = strategy(self.context, self.demand, *arguments)
+        return self._readers[strategy, arguments]
 
     def plain_rows(self, reader: Reader, path_name: str, window: str) -> Step:
         """A path's rows with all their columns."""

@@ -52,5 +52,9 @@ class States:
         merged = self._sql.states.merged
         return {name: merged(state.kind, name, *helpers.get(state, ("",) * 3)) for state, name in self._names.items()}
 
+    def repeated(self, times: str) -> dict[str, str]:
+        """Each state as if its rows had occurred that many times."""
+        return {name: self._sql.states.repeated(state.kind, name, times) for state, name in self._names.items()}
+
     def _name(self, state: _State) -> str:
         return self._names.setdefault(state, f"{state.kind}_{len(self._names) + 1}")

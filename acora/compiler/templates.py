@@ -103,6 +103,7 @@ class Sql:
         self.paths = Macros(environment, "paths.sql")
         self.join = Macros(environment, "strategies/join.sql")
         self.accumulate = Macros(environment, "strategies/accumulate.sql")
+        self.relay = Macros(environment, "strategies/relay.sql")
         self.states = Macros(environment, "statistics/states.sql")
         self.numbers = Macros(environment, "statistics/numbers.sql")
         self.bags = Macros(environment, "statistics/bags.sql")

@@ -28,6 +28,25 @@ class _Form(NamedTuple):
     label: int | None = None
 
 
+class _Candidate(NamedTuple):
+    rank: float
+    subject: Subject
+    statistic: str
+    window: str
+    form: _Form
+
+    def feature(self) -> Feature:
+        _, value, variant, label = self.form
+        return Feature(
+            subject=self.subject,
+            statistic=self.statistic,
+            window=self.window,
+            value=value,
+            variant=variant,
+            label=label,
+        )
+
+
 @dataclass(frozen=True)
 class Planner:
     layout: Layout
@@ -51,38 +70,27 @@ class Planner:
         `vocabularies` has each subject, roll-up levels included, with its values from the most widely held down.
         """
         columns = Counter(subject.path for subject in vocabularies if subject.column)
-        candidates = [
-            (
-                form.rank * self._handicap(subject, statistic, window, columns[subject.path]),
-                subject,
-                statistic,
-                window,
-                form,
-            )
-            for subject, values in vocabularies.items()
-            for window in self.windows_of(subject)
-            for statistic in self.statistics_of(subject)
-            for form in self._forms(subject, statistic, values)
-        ]
-        order = sorted(range(len(candidates)), key=lambda index: candidates[index][0])
-        budget = self.options.max_features
-        if budget == "auto":
-            # What was asked for by name is all delivered, as are the rows' own numbers; the budget holds the rest.
-            named = self.options.statistics is not None
-            promised = {
-                i for i in order if candidates[i][2] == "value" or (named and candidates[i][2] != "value_count")
-            }
-            room = AUTO_BUDGET if named else max(AUTO_BUDGET - len(promised), AUTO_BUDGET // 2)
+        candidates = [c for subject, values in vocabularies.items() for c in self._candidates(subject, values, columns)]
+        order = sorted(range(len(candidates)), key=lambda index: candidates[index].rank)
+        if self.options.max_features == "auto":
+            promised = {index for index in order if self._is_promised(candidates[index].statistic)}
+            room = AUTO_BUDGET if self.options.statistics else max(AUTO_BUDGET - len(promised), AUTO_BUDGET // 2)
             chosen = [*promised, *[index for index in order if index not in promised][:room]]
         else:
-            chosen = order[:budget]
-        features = [
-            Feature(
-                subject=subject, statistic=statistic, window=window, value=f.value, variant=f.variant, label=f.label
-            )
-            for _, subject, statistic, window, f in (candidates[index] for index in sorted(chosen))
-        ]
-        return features, len(candidates)
+            chosen = order[: self.options.max_features]
+        return [candidates[index].feature() for index in sorted(chosen)], len(candidates)
+
+    def _is_promised(self, statistic: str) -> bool:
+        """What was asked for by name is all delivered, as are the rows' own numbers; the budget holds the rest."""
+        return statistic == "value" or (self.options.statistics is not None and statistic != "value_count")
+
+    def _candidates(self, subject: Subject, values: Sequence[str], columns: Counter[str]) -> Iterator[_Candidate]:
+        forms = {statistic: list(self._forms(subject, statistic, values)) for statistic in self.statistics_of(subject)}
+        for window in self.windows_of(subject):
+            for statistic in forms:
+                handicap = self._handicap(subject, statistic, window, columns[subject.path])
+                for form in forms[statistic]:
+                    yield _Candidate(form.rank * handicap, subject, statistic, window, form)
 
     def _applies(self, name: str, subject: Subject) -> bool:
         statistic, members = STATISTICS[name], self.layout.members(subject)

@@ -31,6 +31,11 @@ class Path(Value):
         return sum(hop.to_many for hop in self.hops)
 
     @property
+    def last_to_many(self) -> int:
+        """The index of its last to-many hop."""
+        return max(index for index, hop in enumerate(self.hops) if hop.to_many)
+
+    @property
     def tables(self) -> list[str]:
         """The stored tables that it reads, in order."""
         return [hop.link.end.table for hop in self.hops]

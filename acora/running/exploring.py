@@ -14,7 +14,7 @@ from acora.planning.inputs import Inputs
 from acora.planning.labels import Task, is_regression
 from acora.planning.layout import NUMERIC, Subject, find_pools
 from acora.planning.paths import Hop, Path, Skip, find_paths
-from acora.planning.routes import choose_route, explosion
+from acora.planning.routes import explosion
 from acora.planning.windows import TILES, choose_windows
 from acora.running.checks import check_columns
 from acora.running.labels import default_group, read_labels, required_group
@@ -40,8 +40,7 @@ def with_paths(session: Session, depth: int) -> tuple[Session, list[Skip]]:
             return None
         count = session.sql.inspection.count_and_example
         rows = sum(session.ask(count, session.view(table)[1], "1", [])["n"] for table in set(path.tables))
-        # Always as `auto` would run it, so that the plan does not depend on a forced strategy.
-        return explosion(choose_route(router.size(path), "auto", router.obstacle(path)), rows + session.rows)
+        return explosion(router.size(path), router.obstacles(path), rows + session.rows)
 
     paths, skipped = find_paths(layout.resolved, depth, objection)
     changes = {"paths": {path.name: path for path in paths}, "pools": find_pools(layout.resolved, paths)}
@@ -109,7 +108,9 @@ def _chosen_windows(session: Session, router: Router, paths: list[Path]) -> Iter
         sample = session.step(
             macros.sample, request_rows(context, keys), order, min(affordable, _SAMPLED_REQUESTS), shared=True
         )
-        reader = Scans(context, Demand(sample, {path.name: Need((), (ALL,), times=True)}), {}).reader(Subject(path.name))
+        reader = Scans(context, Demand(sample, {path.name: Need((), (ALL,), times=True)}), {}).reader(
+            Subject(path.name)
+        )
         steps.append(session.step(macros.ages, reader.rows(path), TILES))
     numeric = session.layout.profile(session.layout.target).numeric_clock
     for ages in session.fetch_each("Choosing windows", steps):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+from acora.compiler.cells import Key
 from acora.compiler.follow import hops_of, starting_keys
 from acora.compiler.requests import request_rows
 from acora.compiler.steps import Step
 from acora.compiler.tables import usable_rows
 from acora.planning.paths import Hop, Path
-from acora.planning.routes import FEW_CUTOFFS, Route, Size, choose_route, obstacle
+from acora.planning.routes import FEW_CUTOFFS, Route, Size, Strategy, choose_route, obstacles
 from acora.running.session import Session
 from acora.schema.links import End, Link
 
@@ -20,34 +21,33 @@ class Router:
 
     def routes(self, paths: Iterable[Path], measure: bool = False) -> dict[str, Route]:
         """`measure` asks for a path's size even where the choice is plain without it."""
-        strategy, routes = self._session.engine.resources.strategy, {}
-        for path in paths:
-            plain = strategy != "accumulate" and not measure
-            if path.depth == 0:
-                routes[path.name] = Route(work=self._session.rows, reason="it has one row per request")
-            elif plain and self._session.rows <= FEW_CUTOFFS:
-                routes[path.name] = Route()
-            elif plain and (totals := self._demand(path)[1])["busiest"] <= FEW_CUTOFFS:
-                routes[path.name] = choose_route(Size(totals["requests"], totals["probes"], 0, 0), "join", None)
-            else:
-                routes[path.name] = choose_route(self.size(path), strategy, self.obstacle(path))
-        return routes
+        return {path.name: self._route(path, measure) for path in paths}
 
     def size(self, path: Path) -> Size:
         if path.name not in self._sizes:
+            session, macros = self._session, self._session.sql.inspection
             demand, totals = self._demand(path)
-            reach, on = self._reach(path)
-            found = self._session.ask(self._session.sql.inspection.size, demand, reach, on)
-            self._sizes[path.name] = Size(totals["requests"], totals["probes"], found["reached"], found["pairs"])
+            counts = totals | session.ask(macros.size, demand, *self._reach(path, 0, len(path.hops)))
+            if last := path.last_to_many:
+                counts["legs"] = session.ask(macros.size, demand, *self._reach(path, 0, last))["pairs"]
+                counts["beyond"] = session.ask(macros.total_reach, self._reach(path, last, len(path.hops))[0])["n"]
+            self._sizes[path.name] = Size(**{name: count for name, count in counts.items() if name != "busiest"})
         return self._sizes[path.name]
 
-    def obstacle(self, path: Path) -> str | None:
+    def obstacles(self, path: Path) -> dict[Strategy, str]:
         layout = self._session.layout
-        if reason := obstacle(layout, path):
-            return reason
-        return (
-            "each row must be left out of its own bag" if layout.target in path.tables and self._sees_itself() else None
-        )
+        return obstacles(layout, path, sees_itself=layout.target in path.tables and self._sees_itself())
+
+    def _route(self, path: Path, measure: bool) -> Route:
+        wanted, rows = self._session.engine.resources.strategy, self._session.rows
+        if path.depth == 0:
+            return Route(work=rows, reason="it has one row per request")
+        if wanted in ("auto", "join") and not measure:
+            if rows <= FEW_CUTOFFS:
+                return Route()
+            if not path.last_to_many and (totals := self._demand(path)[1])["busiest"] <= FEW_CUTOFFS:
+                return choose_route(Size(totals["requests"], totals["probes"]), "join", {})
+        return choose_route(self.size(path), wanted, self.obstacles(path))
 
     def _sees_itself(self) -> bool:
         """Whether any request's own stored row is visible at its cutoff."""
@@ -70,13 +70,15 @@ class Router:
             self._totals[demand] = session.ask(context.sql.inspection.total_demand, demand)
         return demand, self._totals[demand]
 
-    def _reach(self, path: Path) -> tuple[Step | None, list[str]]:
-        """Counts carried back from the end of the path, so that no join is ever larger than its tables."""
+    def _reach(self, path: Path, first: int, beyond: int) -> tuple[Step | None, list[str]]:
+        """Counts carried back along some hops of the path, so that no join is ever larger than its tables."""
         context, alias = self._session.context, self._session.context.aliases.key
-        reach, on, leaving = None, list[str](), ()
-        for index, hop in reversed(list(enumerate(path.hops))):
+        reach: Step | None = None
+        on: list[str] = []
+        leaving: tuple[Key, ...] = ()
+        for index, hop in reversed(list(enumerate(path.hops))[first:beyond]):
             start, end = context.keys(hop.link, from_request=index == 0)
             rows = usable_rows(context, hop.link.end.table, (*end, *leaving))
             reach = self._session.step(context.sql.inspection.reach, rows, [alias(key) for key in end], reach, on)
-            on, leaving = [f"o.{alias(b)} = t.{alias(a)}" for a, b in zip(start, end, strict=True)], start  # type: ignore[assignment]
+            on, leaving = [f"o.{alias(b)} = t.{alias(a)}" for a, b in zip(start, end, strict=True)], start
         return reach, on

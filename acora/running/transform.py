@@ -20,6 +20,8 @@ from acora.running.session import Progress, Session, silent
 
 # What one row of a path takes, with the tables grouped from it, while a pass runs.
 _BYTES_PER_ROW = 200
+# Even with memory to spare, smaller passes are no slower than one of this size.
+_USUAL_MEMORY = 4 * 10**9
 
 
 def paths_of(blueprint: Blueprint) -> list[Path]:
@@ -62,4 +64,4 @@ def feature_matrix(session: Session, blueprint: Blueprint, router: Router | None
 def passes(routes: dict[str, Route], memory: int | None) -> int:
     """Into how many parts, by key, to split the work so that each fits in memory."""
     largest = max((route.work for route in routes.values()), default=0)
-    return max(1, math.ceil(largest * _BYTES_PER_ROW / memory)) if memory else 1
+    return max(1, math.ceil(largest * _BYTES_PER_ROW / (memory or _USUAL_MEMORY)))

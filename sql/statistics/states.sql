@@ -27,3 +27,6 @@ SUM({{ state }}) + COUNT({{ sum_x }}) * (COVAR_POP({{ sum_x }}, {{ sum_y }} / {{
 {{ "SUM" if kind == "count" else kind | upper }}({{ state }})
 {% endif %}
 {% endmacro %}
+
+{# The state of the same rows taken several times over. #}
+{% macro repeated(kind, state, times) %} {{ state }}{{ " * " ~ times if kind not in ("min", "max") }} {% endmacro %}

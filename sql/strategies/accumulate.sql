@@ -10,10 +10,13 @@ minima, modes and sliding windows come out as exactly as sums do.
 {# The node that covers 2^height positions, starting at index * 2^height. #}
 {% macro node(index) %} (2 * {{ index }} + 1) * h.width {% endmacro %}
 
-{% macro series(probes, columns, timed) %}
--- One row per series. Its id is its first position, and its cutoff is its last.
+{% macro series(probes, columns, timed, one_anchor) %}
+-- One row per series. Its id is its first position, and its cutoff is its last. Times count from `anchor`.
 SELECT
-  {{ columns | join(", ") }},{{ " MAX(cutoff) AS cutoff," if timed }}
+  {{ columns | join(", ") }},
+{% if timed %}
+  MAX(cutoff) AS cutoff, {{ "MAX(MAX(cutoff)) OVER ()" if one_anchor else "MAX(cutoff)" }} AS anchor,
+{% endif %}
   CAST(SUM(COUNT(*)) OVER earlier - COUNT(*) AS INTEGER) AS id,
   CAST(SUM(COUNT(*)) OVER earlier AS INTEGER) AS beyond
 FROM {{ probes }}

@@ -1,0 +1,8 @@
+"""The ways to bring a path's rows to its requests. They arrange the same states, so they give the same values."""
+
+from acora.compiler.strategies.accumulate import Accumulate
+from acora.compiler.strategies.join import Join
+from acora.compiler.strategies.reader import Demand, Need, Reader
+from acora.compiler.strategies.relay import Relay
+
+__all__ = ["Accumulate", "Demand", "Join", "Need", "Reader", "Relay"]

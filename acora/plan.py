@@ -18,7 +18,7 @@ from acora.planning.routes import Strategy
 from acora.running.outputs import DenseOutput, SparseOutput
 from acora.running.routing import Router
 from acora.running.session import Session
-from acora.running.transform import open_plan, transform
+from acora.running.transform import Compiled, open_plan, transform
 from acora.schema import Schema
 from acora.schema.durations import widest_first
 from acora.values import listed
@@ -37,6 +37,7 @@ class Plan:
         self._blueprint = blueprint
         # Tables that were in memory at fit. They are never saved.
         self._data = data
+        self._compiled: Compiled = {}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Plan":
@@ -101,7 +102,9 @@ class Plan:
         `data` says where the tables are, by default where they were at fit. See `Featurizer` for the other options.
         """
         with start(self.schema, self.locate(data), Resources(strategy, threads, memory_limit)) as engine:
-            return flat_table(open_plan(engine, self._blueprint, X), self._blueprint, X, dtype, sparse)
+            return flat_table(
+                open_plan(engine, self._blueprint, X), self._blueprint, X, dtype, sparse, None, self._compiled
+            )
 
     def sql(self, dialect: str = "duckdb", strategy: Strategy = "join") -> str:
         """One SELECT that reads the tables by their schema names, and returns the target's key, cutoff and features."""
@@ -128,17 +131,23 @@ class Plan:
         return hash(files.fingerprint(self._blueprint))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_blueprint": self._blueprint, "_data": picklable(self.schema, self._data)}
+        return {"_blueprint": self._blueprint, "_data": picklable(self.schema, self._data), "_compiled": {}}
 
     def __repr__(self) -> str:
         return f"<Plan of {len(self)} features for {self._blueprint.layout.target}>"
 
 
 def flat_table(
-    session: Session, blueprint: Blueprint, X: Any, dtype: str, sparse: bool, router: Router | None = None
+    session: Session,
+    blueprint: Blueprint,
+    X: Any,
+    dtype: str,
+    sparse: bool,
+    router: Router | None,
+    compiled: Compiled | None = None,
 ) -> Any:
     output = (SparseOutput if sparse else DenseOutput)(blueprint.features, session.rows, dtype)
-    transform(session, blueprint, output, router)
+    transform(session, blueprint, output, router, compiled)
     return (
         output.to_scipy() if isinstance(output, SparseOutput) else output.to_pandas(X.index if is_pandas(X) else None)
     )

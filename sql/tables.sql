@@ -36,3 +36,7 @@ SELECT *, CASE WHEN {{ keys | join(" IS NOT NULL AND ") }} IS NOT NULL THEN MIN(
 ) END AS superseded
 FROM {{ rows }}
 {% endmacro %}
+
+{% macro is_among(keys, wanted, names) %}
+EXISTS (SELECT 1 FROM {{ wanted }} AS w WHERE {% for key in keys %}w.{{ names[loop.index0] }} = {{ key }}{{ " AND " if not loop.last }}{% endfor %})
+{% endmacro %}

@@ -49,9 +49,9 @@ def _expected_types(blueprint: Blueprint) -> dict[str, Types]:
     There the query asks for text, and so fails rather than count nothing.
     """
     types = {table: dict(profile.types) for table, profile in blueprint.layout.profiles.items()}
-    for table, column in fragile_columns(blueprint):
-        if (stored := types[table or blueprint.layout.target])[column] == "untyped":
-            stored[column] = "text"
+    target = blueprint.layout.target
+    for table, column in fragile_columns(blueprint, lambda table, column: types[table or target][column] == "untyped"):
+        types[table or target][column] = "text"
     return types
 
 

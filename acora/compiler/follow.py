@@ -40,11 +40,17 @@ def own_keys(context: Context) -> tuple[tuple[Key, ...], tuple[Key, ...]]:
 
 
 def hops_of(
-    context: Context, path: Path, columns: Iterable[str], leave_out_self: bool = True, skipped: int = 0
+    context: Context,
+    path: Path,
+    columns: Iterable[str],
+    leave_out_self: bool = True,
+    skipped: int = 0,
+    few: Step | None = None,
 ) -> list[JoinedHop]:
     """The joins that lead from the request `r` to the path's last table, which brings the given columns.
 
-    If some hops are `skipped`, `r` stands where they lead.
+    If some hops are `skipped`, `r` stands where they lead. If it is known to be `few`, the rows that it cannot reach
+    are dropped before they are cleaned.
     """
     if not path.hops:
         return [JoinedHop(_own_row(context, columns), "h1", Table(), ["h1.id = r.id"], [])]
@@ -55,8 +61,17 @@ def hops_of(
         here, before, is_last = f"h{index + 1}", f"h{index}" if index > skipped else "r", index == len(ends) - 1
         mine, stored = own_keys(context) if leave_out_self and table == context.layout.target else ((), ())
         keys = (*ends[index][1], *(() if is_last else ends[index + 1][0]), *stored)
-        rows = usable_rows(context, table, keys, columns if is_last else ())
+        # An engine can skip most of a table for a few requests, but only by a key that it reads as stored.
+        cells = context.cells(table)
+        bare = [key for key in ends[index][1] if cells.types[key.column] == key.form and not cells.table.keep]
+        narrowed = index == skipped and len(bare) == len(ends[index][1])
+        among = (few, [alias(key) for key in ends[index][0]]) if few and narrowed else None
+        rows = usable_rows(context, table, keys, columns if is_last else (), bare, among)
         on = [f"{here}.{alias(end)} = {before}.{alias(start)}" for start, end in zip(*ends[index], strict=True)]
+        for start, end in zip(*ends[index], strict=True):
+            as_stored = cells.stored(end.column)._replace(sql=f"{before}.{alias(start)}")
+            if end in bare and (missing := cells.is_one_of(as_stored, cells.table.missing)):
+                on.append(f"NOT {missing}")
         itself = [f"{here}.{alias(theirs)} = r.{alias(own)}" for own, theirs in zip(mine, stored, strict=True)]
         joined.append(JoinedHop(rows, here, context.layout.table(table), on, itself))
     return joined

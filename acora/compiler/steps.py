@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -17,8 +18,15 @@ class Step:
     inputs: tuple["Step", ...] = field(default=(), repr=False)
     # Costly enough to store if several queries read it.
     shared: bool = False
+    # It holds a path's rows, or their counts. Whatever summarises only empty ones is empty too.
+    is_scan: bool = False
     # Rows that come from Python, in place of `sql`.
     rows: pa.Table | None = field(default=None, repr=False)
+
+    @cached_property
+    def feeders(self) -> tuple["Step", ...]:
+        """The nearest scans that it reads."""
+        return tuple(dict.fromkeys(f for step in self.inputs for f in ((step,) if step.is_scan else step.feeders)))
 
     def __str__(self) -> str:
         return self.name
@@ -49,13 +57,19 @@ class Steps:
         self._by_sql: dict[str, Step] = {}
 
     def add(
-        self, name: Iterable[object], macro: Callable[..., str], *arguments: Any, shared: bool = False, reads: Any = ()
+        self,
+        name: Iterable[object],
+        macro: Callable[..., str],
+        *arguments: Any,
+        shared: bool = False,
+        is_scan: bool = False,
+        reads: Any = (),
     ) -> Step:
         """Steps among the arguments become inputs; `reads` has those that only appear inside a piece of SQL."""
         sql = macro(*arguments)
         if sql not in self._by_sql:
             inputs = tuple(dict.fromkeys(_steps_in((arguments, reads))))
-            self._by_sql[sql] = Step(self._names.new(*name), sql, inputs, shared)
+            self._by_sql[sql] = Step(self._names.new(*name), sql, inputs, shared or is_scan, is_scan)
         return self._by_sql[sql]
 
     def constant(self, name: Iterable[object], **columns: Any) -> Step:

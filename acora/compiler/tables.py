@@ -1,6 +1,6 @@
 """A stored table as paths read it: filtered, typed, dated, and with one row per key where that was asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from acora.compiler.cells import Cells, Key, needs_lexicon
@@ -17,11 +17,22 @@ class _Lender(NamedTuple):
     on: list[str]
 
 
-def usable_rows(context: Context, table: str, keys: Iterable[Key], columns: Iterable[str] = ()) -> Step:
-    """The given keys and listed columns, and the table's times as `happened`, `known`, `seen` and `valid_*`."""
+def usable_rows(
+    context: Context,
+    table: str,
+    keys: Iterable[Key],
+    columns: Iterable[str] = (),
+    bare: Sequence[Key] = (),
+    among: tuple[Step, Sequence[str]] | None = None,
+) -> Step:
+    """The given keys and listed columns, and the table's times as `happened`, `known`, `seen` and `valid_*`.
+
+    The `bare` keys are left as they are stored, missing values and all. `among` has the only values of those
+    keys that are wanted.
+    """
     spec, cells, aliases = context.layout.table(table), context.cells(table), context.aliases
     source = context.relation(table).source
-    selected = {aliases.key(key): cells.key(key) for key in keys}
+    selected = {aliases.key(key): cells.stored(key.column).sql if key in bare else cells.key(key) for key in keys}
     for name in columns:
         selected |= values(context, cells, name)
 
@@ -35,6 +46,9 @@ def usable_rows(context: Context, table: str, keys: Iterable[Key], columns: Iter
             f"{label} IS NOT NULL" for name in spec.listed for label in values(context, cells, name).values()
         ]
     reads: list[Step] = []
+    if among:
+        reads.append(among[0])
+        conditions.append(context.sql.tables.is_among([cells.stored(key.column).sql for key in bare], *among))
     for name in spec.listed:
         conditions += [f"({held}) IS NOT TRUE" for held in exclusions(context, table, cells, source, name, reads)]
 

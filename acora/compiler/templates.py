@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
@@ -58,15 +58,14 @@ def level_column(level: str) -> str:
 
 
 class Macros:
-    """The macros of one template, compiled on first use."""
+    """The macros of one template."""
 
     def __init__(self, environment: Environment, name: str) -> None:
-        self._environment, self._name = environment, name
+        self.__dict__.update(vars(environment.get_template(name).module))
 
-    def __getattr__(self, macro: str) -> Callable[..., str]:
-        found: Callable[..., str] = getattr(self._environment.get_template(self._name).module, macro)
-        setattr(self, macro, found)
-        return found
+    if TYPE_CHECKING:
+
+        def __getattr__(self, macro: str) -> Callable[..., str]: ...
 
 
 class Sql:
@@ -83,8 +82,6 @@ class Sql:
             bytecode_cache=_bytecode_cache(),
             extensions=[_TrimmedMacros],
         )
-        self.d = Macros(environment, f"dialects/{dialect}.sql")
-        environment.globals["d"] = self.d
         filters: dict[str, Any] = {
             "string": self.string,
             "number": number,
@@ -95,6 +92,7 @@ class Sql:
             "added": lambda term: f" + {term}" if term else "",
         }
         environment.filters.update(filters)
+        self.d = environment.globals["d"] = Macros(environment, f"dialects/{dialect}.sql")
         self.cells = Macros(environment, "cells.sql")
         self.tables = Macros(environment, "tables.sql")
         self.codes = Macros(environment, "codes.sql")
@@ -126,6 +124,6 @@ def _quoted(text: str, dialect: str, is_name: bool) -> str:
 
 
 @cache
-def templates(dialect: str = "duckdb") -> Sql:
+def templates(dialect: str) -> Sql:
     check_choice("dialect", dialect, DIALECTS)
     return Sql(dialect)

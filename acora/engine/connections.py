@@ -43,9 +43,6 @@ def _instance(settings: dict[str, Any]) -> duckdb.DuckDBPyConnection:
         # DuckDB makes this folder if it spills, and removes it again.
         "temp_directory": str(Path(tempfile.gettempdir()) / f"acora-{uuid4().hex}"),
     }
-    if "memory_limit" not in settings:
-        # Request ids are dense, so they can index an array in place of a hash table. Such an array cannot spill.
-        fixed["perfect_ht_threshold"] = 18
     return duckdb.connect(config=fixed | settings)
 
 
@@ -61,7 +58,7 @@ def _quiet(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
 
 def _attach(connection: duckdb.DuckDBPyConnection, file: Path) -> None:
     try:
-        connection.execute(f"ATTACH {templates().string(str(file))} AS acora_source (TYPE DUCKDB, READ_ONLY)")
+        connection.execute(f"ATTACH {templates('duckdb').string(str(file))} AS acora_source (TYPE DUCKDB, READ_ONLY)")
         connection.execute("USE acora_source")
     except duckdb.ResourceInUseException as error:
         raise DataError(

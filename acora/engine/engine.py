@@ -24,6 +24,8 @@ from acora.planning.layout import Type, Types
 from acora.schema import Schema
 
 log = logging.getLogger("acora")
+# Like Python modules, the templates are compiled on import.
+_SQL = templates("duckdb")
 
 # Keeps our temporary objects apart from the user's.
 PREFIX = "acora__"
@@ -57,11 +59,11 @@ def start(schema: Schema, location: Location, resources: Resources) -> Iterator[
 
 class Engine:
     def __init__(self, connection: duckdb.DuckDBPyConnection, schema: Schema, location: Location, resources: Resources):
-        self.sql, self.location, self.resources = templates("duckdb"), location, resources
+        self.sql, self.location, self.resources = _SQL, location, resources
         self._connection, self._schema = connection, schema
         self._names = Names(f"{PREFIX}in_")
         self._made: dict[str, str] = {}
-        self._stored: set[Step] = set()
+        self._stored: dict[Step, int] = {}  # With their numbers of rows.
         self._opened: dict[str, Relation] = {}
         self._run = object()
         self._versions: dict[str, object] = {}
@@ -135,33 +137,45 @@ class Engine:
             _answers[question] = answer
         return answer
 
-    def fetch_each(self, steps: Sequence[Step]) -> Iterator[pa.Table]:
-        """The result of each step in turn. What several of them share is stored until the last has read it."""
-        needs = [upstream([step], self._stored) for step in steps]
+    def fetch_each(self, steps: Sequence[Step], few_rows: bool = False) -> Iterator[pa.Table]:
+        """The result of each step in turn. What several of them share is stored until the last has read it.
+
+        `few_rows` promises small results of numbers and text. The cost is then in planning queries, so those whose
+        rows all come from steps that found nothing are not run, and give a table without columns.
+        """
+        needs = [upstream([step]) for step in steps]
         last_use = {needed: index for index, all_needed in enumerate(needs) for needed in all_needed}
         to_store = self._worth_storing(steps)
         for index, step in enumerate(steps):
+            pending = (needed for needed in needs[index] if needed in to_store and needed not in self._stored)
+            while not (skip := few_rows and self._is_empty(step)) and (needed_next := next(pending, None)):
+                self._store(needed_next)
+            result = pa.table({}) if skip else self._run_query(step, few_rows)
             for needed in needs[index]:
-                if needed in to_store:
-                    self.store(needed)
-            query = f"SELECT * FROM {step}" if step in self._stored else statement(self.sql, step, self._stored)
-            with self._explaining(query):
-                result = self._connection.sql(query).to_arrow_table()
-            for needed in needs[index]:
-                if needed in to_store and last_use[needed] == index:
-                    self._stored.discard(needed)
+                if needed in self._stored and last_use[needed] == index:
+                    del self._stored[needed]
                     self._drop(needed.name)
             yield result
 
-    def store(self, step: Step) -> None:
-        """Keep a step's rows until the end of the run."""
+    def _is_empty(self, step: Step) -> bool:
         if step in self._stored:
-            return
+            return not self._stored[step]
+        return bool(step.feeders) and all(map(self._is_empty, step.feeders))
+
+    def _run_query(self, step: Step, few_rows: bool) -> pa.Table:
+        query = f"SELECT * FROM {step}" if step in self._stored else statement(self.sql, step, self._stored)
+        with self._explaining(query):
+            if few_rows:
+                # The way to Arrow binds each query twice.
+                return pa.table(self._connection.execute(query).fetchnumpy())
+            return self._connection.sql(query).to_arrow_table()
+
+    def _store(self, step: Step) -> None:
         if step.rows is None:
-            self._create("TABLE", step.name, statement(self.sql, step, self._stored))
+            [(self._stored[step],)] = self._create("TABLE", step.name, statement(self.sql, step, self._stored))
         else:
             self._register(step.name, step.rows)
-        self._stored.add(step)
+            self._stored[step] = step.rows.num_rows
 
     def clean_up(self) -> None:
         for name in list(self._made):
@@ -170,11 +184,10 @@ class Engine:
 
     def _worth_storing(self, steps: Sequence[Step]) -> set[Step]:
         runs, chosen = Counter(steps), set()
-        for step in reversed(upstream(steps, self._stored)):
-            if step not in self._stored:
-                if step.rows is not None or (step.shared and runs[step] > 1):
-                    chosen.add(step)
-                runs.update(dict.fromkeys(step.inputs, 1 if step in chosen else runs[step]))
+        for step in reversed(upstream(steps)):
+            if step.rows is not None or (step.shared and runs[step] > 1):
+                chosen.add(step)
+            runs.update(dict.fromkeys(step.inputs, 1 if step in chosen else runs[step]))
         return chosen
 
     def _open(self, table: str) -> Relation:
@@ -205,10 +218,10 @@ class Engine:
                     return ".".join(map(self.sql.name, (catalog, schema, name)))
         return None
 
-    def _create(self, kind: str, name: str, query: str) -> None:
+    def _create(self, kind: str, name: str, query: str) -> list[Any]:
         self._made[name] = kind
         with self._explaining(query):
-            self._connection.execute(f"CREATE OR REPLACE TEMPORARY {kind} {name} AS {query}")
+            return self._connection.execute(f"CREATE OR REPLACE TEMPORARY {kind} {name} AS {query}").fetchall()
 
     def _register(self, name: str, table: pa.Table) -> None:
         self._made[name] = "ARROW"

@@ -1,7 +1,7 @@
 """Which stored tables and columns a set of features reads."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from acora.planning.blueprint import Blueprint
@@ -71,10 +71,12 @@ def _read_path(inputs: Inputs, layout: Layout, path: Path) -> None:
             inputs.read(None, layout.resolved.target_table.key, "the key")
 
 
-def fragile_columns(blueprint: Blueprint) -> dict[tuple[str | None, str], str]:
+def fragile_columns(
+    blueprint: Blueprint, among: Callable[[str | None, str], bool]
+) -> dict[tuple[str | None, str], str]:
     """The text columns that the plan knows by a value which a reader's guess at their type would change, such as 007.
 
-    The table is None for the requested rows. Each comes with such a value.
+    The table is None for the requested rows. Each comes with such a value. `among` says which columns to look at.
     """
     known = [(feature.subject, (feature.value,)) for feature in blueprint.features if feature.value is not None]
     layout, found = blueprint.layout, {}
@@ -84,7 +86,9 @@ def fragile_columns(blueprint: Blueprint) -> dict[tuple[str | None, str], str]:
             # A dot that normalising put there was never in the stored text.
             as_stored = not column.system or name in layout.profile(path.table).dotted
             fragile = re.compile(_LEADING_ZERO_OR_BOOLEAN + (f"|{_TRAILING_ZERO}" if as_stored else ""))
-            for stored in [column.by] if column.by else column.stored_in(name):
-                if types.get(stored) in TEXTUAL and (example := next(filter(fragile.fullmatch, values), None)):
-                    found[layout.stored_name(path.table) if path.hops else None, stored] = example
+            table = layout.stored_name(path.table) if path.hops else None
+            stored_in = [column.by] if column.by else column.stored_in(name)
+            for stored in (stored for stored in stored_in if types.get(stored) in TEXTUAL and among(table, stored)):
+                if example := next(filter(fragile.fullmatch, values), None):
+                    found[table, stored] = example
     return found

@@ -70,12 +70,15 @@ def check_key(session: Session, table: str) -> None:
 
 def check_spellings(session: Session, blueprint: Blueprint) -> None:
     """Refuse a column that now holds numbers, if the plan knows it by values such as 007, which none can match."""
-    for (table, column), example in fragile_columns(blueprint).items():
-        if session.view(table)[0].types[column] in (*NUMERIC, "boolean"):
-            raise DataError(
-                f"{table or session.layout.target}.{column} was text when the plan was fitted, with values such as "
-                f"{example!r}, but has now been read as numbers or booleans. Read it as text (in pandas, dtype=str)."
-            )
+
+    def is_retyped(table: str | None, column: str) -> bool:
+        return session.view(table)[0].types[column] in (*NUMERIC, "boolean")
+
+    for (table, column), example in fragile_columns(blueprint, is_retyped).items():
+        raise DataError(
+            f"{table or session.layout.target}.{column} was text when the plan was fitted, with values such as "
+            f"{example!r}, but has now been read as numbers or booleans. Read it as text (in pandas, dtype=str)."
+        )
 
 
 def orphans(session: Session, paths: Iterable[Path]) -> Iterator[str]:

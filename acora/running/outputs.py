@@ -160,6 +160,7 @@ class SpilledOutput(Output):
         with self._folder:
             for start in self._starts:
                 batch = DenseOutput(self.features, min(self._starts.step, self.rows - start), self.dtype)
+                self._file(start).touch()
                 with self._file(start).open("rb") as file:
                     while file.peek(1):
                         batch.put(pickle.load(file))

@@ -64,9 +64,9 @@ class Session:
         """One value for which the condition holds, or None."""
         return self.ask(self.sql.inspection.examples, source, {"example": value}, [condition]).get("example")
 
-    def fetch_each(self, stage: str, steps: Sequence[Step]) -> Iterator[pa.Table]:
+    def fetch_each(self, stage: str, steps: Sequence[Step], few_rows: bool = False) -> Iterator[pa.Table]:
         self.progress(stage, 0, len(steps))
-        for done, result in enumerate(self.engine.fetch_each(steps), 1):
+        for done, result in enumerate(self.engine.fetch_each(steps, few_rows), 1):
             yield result
             self.progress(stage, done, len(steps))
 

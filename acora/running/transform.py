@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from acora.compiler.blocks import compile_blocks
+from acora.compiler.blocks import Block, compile_blocks
+from acora.compiler.strategies.reader import FEW_REQUESTS
 from acora.engine.engine import Engine
 from acora.planning.blueprint import Blueprint
 from acora.planning.inputs import inputs_of
@@ -22,6 +23,9 @@ from acora.running.session import Progress, Session, silent
 _BYTES_PER_ROW = 200
 # Even with memory to spare, smaller passes are no slower than one of this size.
 _USUAL_MEMORY = 4 * 10**9
+_MOST_COMPILED = 8
+
+Compiled = dict[str, list[Block]]
 
 
 def paths_of(blueprint: Blueprint) -> list[Path]:
@@ -41,18 +45,28 @@ def open_plan(engine: Engine, blueprint: Blueprint, given: Any, progress: Progre
     return session
 
 
-def transform(session: Session, blueprint: Blueprint, output: Output, router: Router | None = None) -> None:
-    memory = session.engine.resources.memory
+def transform(
+    session: Session,
+    blueprint: Blueprint,
+    output: Output,
+    router: Router | None = None,
+    compiled: Compiled | None = None,
+) -> None:
+    """`compiled` keeps a plan's queries from one call to the next."""
+    context, memory = session.context, session.engine.resources.memory
     routes = (router or Router(session)).routes(paths_of(blueprint), measure=memory is not None)
-    parts = passes(routes, memory)
-    blocks = [
-        block
-        for part in range(parts)
-        for block in compile_blocks(session.context, blueprint, routes, (part, parts), session.rows)
-    ]
-    results = session.fetch_each("Computing features", [block.step for block in blocks])
+    parts, size = passes(routes, memory), 2 ** session.rows.bit_length() - 1
+    compiled = {} if compiled is None else compiled
+    ways = [(route.strategy, route.merge_alike) for route in routes.values()]
+    if (blocks := compiled.get(case := repr((context.stored, context.requested, ways, parts, size)))) is None:
+        blocks = [b for part in range(parts) for b in compile_blocks(context, blueprint, routes, (part, parts), size)]
+        if len(compiled) >= _MOST_COMPILED:
+            compiled.clear()
+        compiled[case] = blocks
+    results = session.fetch_each("Computing features", [block.step for block in blocks], size < FEW_REQUESTS)
     for block, result in zip(blocks, results, strict=True):
-        output.add(block, result)
+        if result.num_rows:
+            output.add(block, result)
 
 
 def feature_matrix(session: Session, blueprint: Blueprint, router: Router | None = None) -> NDArray[np.float64]:

@@ -33,5 +33,8 @@
 {% macro ranked(parts) %} ROW({{ parts | join(", ") }}) {% endmacro %}
 {% macro part(ranked, position) %} STRUCT_EXTRACT({{ ranked }}, {{ position }}) {% endmacro %}
 
+{# In a window: the last value so far of something that never falls. A running MAX would do, more slowly. #}
+{% macro latest(x) %} LAST_VALUE({{ x }} IGNORE NULLS) {% endmacro %}
+
 {% macro median(x) %} MEDIAN({{ x }}) {% endmacro %}
 {% macro materialized() %} MATERIALIZED {% endmacro %}

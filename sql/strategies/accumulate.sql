@@ -40,23 +40,23 @@ WINDOW earlier AS (PARTITION BY s.id ORDER BY {{ "p.cutoff, " if timed }}p.id RO
 
 {# `marks` maps each result to the time of a request and the time of a row that it compares. #}
 {% macro runs(rows, columns, positions, marks, expires) %}
--- Where each row enters, and leaves each window: rows and requests are sorted together, and the requests counted.
+-- Where each row enters, and leaves each window: rows and requests are sorted together, and the last request passed says.
 {% if marks %}
 {% set times = marks.values() | map("last") | unique | list %}
 SELECT *
 FROM (
   SELECT
     mark, id, {{ columns | join(", ") }}{% for name, (_, row_time) in marks.items() %},
-    CAST(id + COUNT(CASE WHEN mark = {{ loop.index }} THEN 1 END) OVER by_{{ row_time }} AS INTEGER) AS {{ name }}{% endfor %}
+    COALESCE({{ d.latest("CASE WHEN mark = " ~ loop.index ~ " THEN passed END") }} OVER by_{{ row_time }}, id) AS {{ name }}{% endfor %}
 
   FROM (
-    SELECT 0 AS mark, id, {{ times | join(", ") }}, {{ columns | join(", ") }} FROM {{ rows }}
+    SELECT 0 AS mark, 2147483647 AS passed, id, {{ times | join(", ") }}, {{ columns | join(", ") }} FROM {{ rows }}
 {% for request_time, _ in marks.values() %}
     UNION ALL
-    SELECT {{ loop.index }}, series{{ (", " ~ request_time) * times | length }}{{ ", NULL" * columns | length }} FROM {{ positions }}
+    SELECT {{ loop.index }}, position + 1, series{{ (", " ~ request_time) * times | length }}{{ ", NULL" * columns | length }} FROM {{ positions }}
 {% endfor %}
   ) AS together
-  WINDOW {% for time in times %}by_{{ time }} AS (PARTITION BY id ORDER BY {{ time }}, mark DESC ROWS UNBOUNDED PRECEDING){{ ", " if not loop.last }}{% endfor %}
+  WINDOW {% for time in times %}by_{{ time }} AS (PARTITION BY id ORDER BY {{ time }}, passed ROWS UNBOUNDED PRECEDING){{ ", " if not loop.last }}{% endfor %}
 
 ) AS counted
 WHERE mark = 0{% if expires %} AND ({% for name in marks if name != "enter" %}enter < {{ name }}{{ " OR " if not loop.last }}{% endfor %}){% endif %}

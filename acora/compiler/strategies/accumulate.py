@@ -21,7 +21,7 @@ class Accumulate(Reader):
     def _scan(self, path: Path) -> Step:
         context, need, alias = self.context, self.demand.needs[path.name], self.context.aliases.window
         # Routing has made sure that no request can see its own stored row.
-        hops = hops_of(context, path, need.columns, leave_out_self=False, skipped=self.skipped)
+        hops = hops_of(context, path, need.columns, leave_out_self=False, skipped=self.skipped, few=self._few_probes)
         columns = {name: f"r.{name}" for name in ("beyond", *self._slot)} | carried(
             context, path, hops, need.columns, need.times, "r.anchor"
         )
@@ -37,7 +37,7 @@ class Accumulate(Reader):
         arguments = (self._series, hops, {"id": "r.id"} | times | columns, (), context.layout.has_cutoff)
         reached = context.steps.add((path.table, "reached"), context.sql.paths.follow, *arguments)
         sorted_in = (reached, list(columns), self.positions, marks, ALL not in need.windows)
-        return context.steps.add((path.table, "runs"), context.sql.accumulate.runs, *sorted_in, shared=True)
+        return context.steps.add((path.table, "runs"), context.sql.accumulate.runs, *sorted_in, is_scan=True)
 
     def select(self, path: Path, window: str) -> Selection:
         leave = "p.beyond" if window == ALL else f"p.{self.context.aliases.window('leave', window)}"

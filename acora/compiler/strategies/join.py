@@ -11,7 +11,7 @@ from acora.schema import ALL
 class Join(Reader):
     def _scan(self, path: Path) -> Step:
         context, need = self.context, self.demand.needs[path.name]
-        hops = hops_of(context, path, need.columns)
+        hops = hops_of(context, path, need.columns, few=self._few_probes)
         start, clock = context.aliases.window, clock_alias(hops)
         inside = {start("in", w): f"{clock}.happened >= r.{start('start', w)}" for w in need.windows if w != ALL}
         columns = (
@@ -21,7 +21,7 @@ class Join(Reader):
         )
         conditions = [] if ALL in need.windows else [f"({' OR '.join(inside.values())})"]
         arguments = (self.probes, hops, columns, conditions, context.layout.has_cutoff)
-        return context.steps.add((path.table, "pairs"), context.sql.paths.follow, *arguments, shared=True)
+        return context.steps.add((path.table, "pairs"), context.sql.paths.follow, *arguments, is_scan=True)
 
     def select(self, path: Path, window: str) -> Selection:
         inside = [] if window == ALL else [f"p.{self.context.aliases.window('in', window)}"]
@@ -31,7 +31,7 @@ class Join(Reader):
         return States(self.context.sql, now="0")
 
     def count(self, name: tuple[str, ...], items: Step, window: str) -> Step:
-        return self.context.steps.add((*name, "counts"), self.context.sql.join.count, items, self._place, shared=True)
+        return self.context.steps.add((*name, "counts"), self.context.sql.join.count, items, self._place, is_scan=True)
 
     def aggregate(self, name: tuple[str, ...], rows: Step, states: States, keys: list[str]) -> Step:
         macro = self.context.sql.join.aggregate

@@ -13,6 +13,8 @@ from acora.compiler.steps import Step
 from acora.planning.paths import Path
 from acora.schema import ALL, Duration
 
+FEW_REQUESTS = 1024
+
 
 class Need(NamedTuple):
     """All that is wanted of one path, so that one scan can serve it."""
@@ -109,6 +111,11 @@ class Reader(ABC):
     def windows(self) -> list[str]:
         wanted = [window for need in self.demand.needs.values() for window in need.windows if window != ALL]
         return list(dict.fromkeys(wanted)) if self.timed else []
+
+    @property
+    def _few_probes(self) -> Step | None:
+        """The probes, if they are likely to reach only a small part of a table."""
+        return self.probes if self.demand.size < FEW_REQUESTS or self.demand.part[1] > 1 else None
 
     @property
     def _key_columns(self) -> list[str]:

@@ -8,10 +8,10 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from acora.fixtures.generate import generate, write
 
 import acora
 from acora import cli
-from acora.fixtures.generate import generate, write
 
 SMALL = ("--max-features", 40)
 

@@ -2,7 +2,6 @@ import filecmp
 from pathlib import Path
 
 import pandas as pd
-
 from acora.fixtures.generate import PNEUMONIA, generate, write
 
 HOSPITAL = Path(__file__).parents[1] / "fixtures" / "hospital"

@@ -14,7 +14,7 @@ from acora.compiler.requests import request_rows
 from acora.compiler.scans import Scans, needs_of, request_keys, words_for
 from acora.compiler.states import States
 from acora.compiler.steps import Step
-from acora.compiler.strategies import Demand, Reader
+from acora.compiler.strategies import STACKED, Demand, Reader
 from acora.planning.blueprint import Blueprint
 from acora.planning.features import Feature
 from acora.planning.layout import POOL, Subject
@@ -26,7 +26,7 @@ from acora.planning.statistics import STATISTICS
 _NUMBERS_PER_BLOCK = 6
 
 
-class Output(NamedTuple):
+class BlockOutput(NamedTuple):
     feature: Feature
     column: str
     choice: int | None = None
@@ -39,7 +39,9 @@ class Block(NamedTuple):
     """
 
     step: Step
-    outputs: list[Output]
+    outputs: list[BlockOutput]
+    # If it serves several windows at once, its ids count through them for each request in turn.
+    windows: tuple[str, ...] = ()
 
 
 class _Group(NamedTuple):
@@ -97,7 +99,12 @@ class _Compiler:
     def blocks(self) -> Iterator[Block]:
         groups: dict[_Group, list[Feature]] = {}
         for feature in self.blueprint.features:
-            groups.setdefault(self._group(feature), []).append(feature)
+            group = self._group(feature)
+            if group.subject.path != POOL and self.scans.reader(group.subject, group.mergeable).stacks(
+                group.subject.path
+            ):
+                group = group._replace(window=STACKED)
+            groups.setdefault(group, []).append(feature)
         # One path at a time, so that what its blocks share can be dropped early.
         place = {path: index for index, path in enumerate([*self.layout.paths, POOL])}
         ordered = sorted(groups, key=lambda group: (place[group.subject.path], group.subject, group.window))
@@ -124,24 +131,25 @@ class _Compiler:
     def _blocks_of(self, subject: Subject, groups: dict[_Group, list[Feature]]) -> Iterator[Block]:
         readers = {group: self.scans.reader(subject, group.mergeable) for group in groups}
         # All windows of a bag share one table of weights, so their formulas are written before any query is.
-        needed: dict[Weight, None] = {}
+        needed = {Weight("seen"): None for group in groups if group.form == "bag" and not group.mergeable}
         states = {group: readers[group].states() for group in groups if group.form == "bag"}
         formulas = {group: [self._bag_formula(f, states[group], needed) for f in groups[group]] for group in states}
         weights = self._weights(subject, list(needed)) if needed else None
         for group, features in groups.items():
             reader, name = readers[group], words_for(self.layout, subject, group.window)
             if group.form == "value_count":
-                yield self._value_counts(reader, group, features)
+                block = self._value_counts(reader, group, features)
             elif group.form == "bag":
                 counts = self.scans.counts(reader, subject, group.window)
                 if weights and any(feature.label_aware for feature in features):
                     arguments = (counts, weights, [str(weight) for weight in needed], not group.mergeable)
                     counts = self.context.steps.add((*name, "weighted"), self.context.sql.paths.weighted, *arguments)
-                yield self._finish(
-                    reader, name, reader.summarise(name, counts, states[group]), features, formulas[group]
-                )
+                summary = reader.summarise(name, counts, states[group])
+                block = self._finish(reader, name, summary, features, formulas[group])
             else:
-                yield self._numbers(reader, group, features)
+                block = self._numbers(reader, group, features)
+            stacked = self.scans.demand.needs[subject.path].windows if group.window == STACKED else ()
+            yield block._replace(windows=stacked)
 
     def _numbers(self, reader: Reader, group: _Group, features: list[Feature]) -> Block:
         name, states = words_for(self.layout, group.subject, group.window), reader.states()
@@ -185,10 +193,13 @@ class _Compiler:
     def _value_counts(self, reader: Reader, group: _Group, features: list[Feature]) -> Block:
         name, steps = words_for(self.layout, group.subject, group.window), self.context.steps
         counts = self.scans.counts(reader, group.subject, group.window)
-        choices = steps.choices((*name, "values"), (str(feature.value) for feature in features))
+        values = {
+            value: choice for choice, value in enumerate(dict.fromkeys(str(feature.value) for feature in features))
+        }
+        choices = steps.choices((*name, "values"), values)
         chosen = steps.add((*name, "chosen"), self.context.sql.paths.chosen, counts, choices)
         step = reader.spread(name, reader.by_request(name, chosen), ["choice", "n"])
-        return Block(step, [Output(feature, "n", choice) for choice, feature in enumerate(features)])
+        return Block(step, [BlockOutput(feature, "n", values[str(feature.value)]) for feature in features])
 
     def _finish(
         self,
@@ -206,7 +217,7 @@ class _Compiler:
         step = self.context.steps.add(name, self.context.sql.paths.finish, aggregated, ["id", *keys], named)
         choices = {value: choice for choice, value in enumerate(values)}
         outputs = [
-            Output(feature, columns[formula], None if feature.value is None else choices[feature.value])
+            BlockOutput(feature, columns[formula], None if feature.value is None else choices[feature.value])
             for feature, formula in zip(features, formulas, strict=True)
         ]
         return Block(reader.spread(name, step, [*keys, *named]), outputs)

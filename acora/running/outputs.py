@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from acora.compiler.blocks import Block
+from acora.compiler.blocks import Block, BlockOutput
 from acora.errors import OptionError
 from acora.planning.features import Feature
 from acora.planning.options import check_choice
@@ -36,16 +36,25 @@ class Output(ABC):
         self._places = {name: place for place, name in enumerate(self.names)}
 
     def add(self, block: Block, result: pa.Table) -> None:
-        rows = result["id"].to_numpy()
-        if block.outputs[0].choice is None:
-            for feature, column, _ in block.outputs:
+        ids = result["id"].to_numpy()
+        if not block.windows:
+            return self._add(block.outputs, ids, result)
+        rows, places = np.divmod(ids, len(block.windows))
+        for place, window in enumerate(block.windows):
+            if outputs := [output for output in block.outputs if output.feature.window == window]:
+                self._add(outputs, rows[places == place], result.filter(places == place))
+
+    def _add(self, outputs: list[BlockOutput], rows: NDArray[np.integer], result: pa.Table) -> None:
+        if outputs[0].choice is None:
+            for feature, column, _ in outputs:
                 values = result[column] if feature.is_text else self._numbers(result[column])
                 self.put(_Piece(rows, self._places[feature.name], values))
             return
         choices = result["choice"].to_numpy()
-        places: dict[str, NDArray[np.int32]] = {}
-        for feature, column, choice in block.outputs:
-            places.setdefault(column, np.full(len(block.outputs), -1, np.int32))[choice] = self._places[feature.name]
+        size = 1 + max(choices.max(initial=0), *(output.choice or 0 for output in outputs))
+        places = {column: np.full(size, -1, np.int32) for column in {output.column for output in outputs}}
+        for feature, column, choice in outputs:
+            places[column][choice] = self._places[feature.name]
         for column, place in places.items():
             columns, values = place[choices], self._numbers(result[column])
             wanted = columns >= 0 if (place < 0).any() else slice(None)

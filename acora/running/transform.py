@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acora.compiler.blocks import Block, compile_blocks
-from acora.compiler.strategies.reader import FEW_REQUESTS
+from acora.compiler.strategies import FEW_REQUESTS
 from acora.engine.engine import Engine
 from acora.planning.blueprint import Blueprint
 from acora.planning.inputs import inputs_of

@@ -25,3 +25,11 @@ JOIN {{ requests }} AS r ON r.id = c.id
 {% macro by_request(chosen) %}
 SELECT id, choice, n FROM {{ chosen }}
 {% endmacro %}
+
+{% macro stacked(pairs, flags) %}
+-- Each pair once for every window that holds it, under an id for the request and the window.
+SELECT p.*, p.id * {{ flags | length }} + w.place AS stacked_id
+FROM {{ pairs }} AS p
+CROSS JOIN (VALUES {% for _ in flags %}({{ loop.index0 }}){{ ", " if not loop.last }}{% endfor %}) AS w (place)
+WHERE CASE w.place{% for flag in flags %} WHEN {{ loop.index0 }} THEN {{ flag }}{% endfor %} END
+{% endmacro %}

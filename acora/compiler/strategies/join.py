@@ -3,7 +3,7 @@
 from acora.compiler.follow import carried, clock_alias, hops_of
 from acora.compiler.states import States
 from acora.compiler.steps import Step
-from acora.compiler.strategies.reader import Reader, Selection
+from acora.compiler.strategies.reader import FEW_REQUESTS, STACKED, Reader, Selection
 from acora.planning.paths import Path
 from acora.schema import ALL
 
@@ -23,7 +23,16 @@ class Join(Reader):
         arguments = (self.probes, hops, columns, conditions, context.layout.has_cutoff)
         return context.steps.add((path.table, "pairs"), context.sql.paths.follow, *arguments, is_scan=True)
 
+    def stacks(self, path: str) -> bool:
+        # For a few requests, planning a query for each window takes longer than running them.
+        return self.demand.size < FEW_REQUESTS and not self.merge_alike and len(self.demand.needs[path].windows) > 1
+
     def select(self, path: Path, window: str) -> Selection:
+        if window == STACKED:
+            alias = self.context.aliases.window
+            flags = ["TRUE" if each == ALL else alias("in", each) for each in self.demand.needs[path.name].windows]
+            rows = self.context.steps.add((path.table, STACKED), self.context.sql.join.stacked, self.rows(path), flags)
+            return Selection(rows, {name: f"p.{name}" for name in self._place} | {"id": "p.stacked_id"}, [])
         inside = [] if window == ALL else [f"p.{self.context.aliases.window('in', window)}"]
         return Selection(self.rows(path), {name: f"p.{name}" for name in self._place}, inside)
 

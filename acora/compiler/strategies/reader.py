@@ -14,6 +14,8 @@ from acora.planning.paths import Path
 from acora.schema import ALL, Duration
 
 FEW_REQUESTS = 1024
+# Stands for all of a path's windows, each as if it were a request of its own.
+STACKED = "stacked"
 
 
 class Need(NamedTuple):
@@ -70,6 +72,10 @@ class Reader(ABC):
 
     @abstractmethod
     def select(self, path: Path, window: str) -> Selection: ...
+
+    def stacks(self, path: str) -> bool:
+        """Whether to select the path's windows `STACKED`."""
+        return False
 
     @abstractmethod
     def states(self) -> States: ...

@@ -22,6 +22,9 @@ class Relay(Join):
     def _scan(self, path: Path) -> Step:
         return self._onward.rows(path)
 
+    def stacks(self, path: str) -> bool:
+        return False
+
     def select(self, path: Path, window: str) -> Selection:
         return self._onward.select(path, window)
 

@@ -1,9 +1,10 @@
 """The scikit-learn transformer."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from acora.engine.engine import start
-from acora.engine.locations import Data, locate
+from acora.engine.locations import Data, anchored, locate
 from acora.engine.resources import Resources
 from acora.errors import AcoraError
 from acora.plan import Plan, flat_table, picklable
@@ -50,11 +51,11 @@ class ReadsTables(BaseEstimator):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "data": picklable(Schema.of(self.schema), self.data)}
+        return {**super().__getstate__(), "data": picklable(self.schema, self.data)}
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[Session, Options]]:
-        schema = Schema.of(self.schema)
+        schema, self._folder = Schema.of(self.schema), Path.cwd()
         options = Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
         with start(schema, locate(schema, self.data), Resources(**self._resources())) as engine:
             yield open_schema(engine, schema, options), options
@@ -63,7 +64,10 @@ class ReadsTables(BaseEstimator):
         return {field.name: getattr(self, field.name) for field in fields(Resources)}
 
     def _plan(self, blueprint: Blueprint) -> Plan:
-        return Plan(blueprint, dict(self.data) if isinstance(self.data, Mapping) else self.data)
+        return Plan(blueprint, self._anchored_data())
+
+    def _anchored_data(self) -> Data:
+        return anchored(self.data, self._folder)
 
     def _fitted_plan(self) -> Plan:
         if not hasattr(self, "plan_"):
@@ -149,7 +153,9 @@ class Featurizer(TransformerMixin, ReadsTables, auto_wrap_output_keys=None):  # 
 
     def transform(self, X: Any) -> Any:
         """One row of features for each row of `X`, as a pandas DataFrame on its index."""
-        return self._fitted_plan().transform(X, self.data, dtype=self.dtype, sparse=self.sparse, **self._resources())
+        return self._fitted_plan().transform(
+            X, self._anchored_data(), dtype=self.dtype, sparse=self.sparse, **self._resources()
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         return np.array(self._fitted_plan().names, dtype=object)

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,10 +25,20 @@ def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
     for output in outputs:
         target = output.resolve()
         for source in resolved:
-            if target.is_relative_to(source) or target.match(str(source)):
+            if target.is_relative_to(source) or _matches(target, source):
                 raise OptionError(f"Writing {output} would change the input {source}. Choose another output.")
         if target.is_dir():
             raise OptionError(f"{output} is a folder. Name a file to write.")
+
+
+def _matches(path: Path, pattern: Path) -> bool:
+    # Only the part that does not exist is a pattern: a real folder may have brackets in its name.
+    real = next((parent for parent in pattern.parents if parent.exists()), pattern)
+    if not path.is_relative_to(real):
+        return False
+    inside, wanted = path.relative_to(real), pattern.relative_to(real)
+    deep_enough = "**" in wanted.parts or len(inside.parts) == len(wanted.parts)
+    return deep_enough and fnmatch(inside.as_posix(), wanted.as_posix().replace("**/", "*"))
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import duckdb
+
 from acora import files
 from acora.compiler.export import standalone_sql
 from acora.engine.engine import start
@@ -19,7 +21,7 @@ from acora.running.outputs import DenseOutput, SparseOutput
 from acora.running.routing import Router
 from acora.running.session import Session
 from acora.running.transform import Compiled, open_plan, transform
-from acora.schema import Schema
+from acora.schema import Schema, SchemaLike
 from acora.schema.durations import widest_first
 from acora.values import listed
 
@@ -153,11 +155,10 @@ def flat_table(
     )
 
 
-def picklable(schema: Schema, data: Data) -> Data:
+def picklable(given: SchemaLike, data: Data) -> Data:
     """A connection cannot leave its process, so its tables go in its place, as data frames would."""
-    import duckdb
-
     if not isinstance(data, duckdb.DuckDBPyConnection):
         return data
+    schema = Schema.of(given)
     with start(schema, locate(schema, data), Resources()) as engine:
         return {table: engine.everything(engine.open(table).source) for table in schema.tables if engine.has(table)}

@@ -40,10 +40,25 @@ CASE WHEN {{ d.matches(d.text(x), "^[-/\\d\\s:.T]*$") }} AND NOT {{ d.matches(d.
 {% endif %}
 {% endmacro %}
 
-{% macro midnight(t) %} DATE_TRUNC('day', {{ t }}) {% endmacro %}
+{% macro midnight(t, zone=none) %} {{ _by_the_wall_clock(t, zone, "") }} {% endmacro %}
 
 {# Something dated by the day may have happened at its very end, so it counts only from the next midnight. #}
-{% macro end_of_day(t) %} {{ midnight(t) }} + {{ d.interval(86399999999, "microseconds") }} {% endmacro %}
+{% macro end_of_day(t, zone=none) %} {{ _by_the_wall_clock(t, zone, " + " ~ d.interval(86399999999, "microseconds")) }} {% endmacro %}
+
+{# Midnight in a zone, which is a name or an offset such as +09:00, and then `later` by that zone's clocks. #}
+{% macro _by_the_wall_clock(t, zone, later) %}
+{% if not zone %}
+DATE_TRUNC('day', {{ t }}){{ later }}
+{% elif zone[0] in "+-" %}
+{% set offset = d.interval((zone[0] ~ 1) | int * (zone[1:3] | int * 60 + zone[-2:] | int), "minutes") %}
+DATE_TRUNC('day', {{ t }} + {{ offset }}){{ later }} - {{ offset }}
+{% else %}
+{{ d.from_wall_clock("DATE_TRUNC('day', " ~ d.wall_clock(t, zone) ~ ")" ~ later, zone) }}
+{% endif %}
+{% endmacro %}
+
+{# In text, a date without a time of day can be told from a midnight. #}
+{% macro seen_as_written(text, t) %} CASE WHEN LENGTH({{ trimmed(text) }}) <= 10 THEN {{ end_of_day(t) }} ELSE {{ t }} END {% endmacro %}
 
 {# The last instant at which a value that may be a date or a timestamp is not yet past. #}
 {% macro past_from(t) %} CASE WHEN {{ t }} = {{ midnight(t) }} THEN {{ end_of_day(t) }} ELSE {{ t }} END {% endmacro %}

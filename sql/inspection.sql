@@ -15,6 +15,8 @@ SELECT COUNT(*) AS n, MIN({{ x }}) AS example FROM {{ source }} AS t {{ conditio
 {{ x }} IS NOT NULL AND (NOT {{ d.matches(x, "^\\d{4}[-/]") }} OR {{ d.or_null(parsed) }} IS NULL)
 {% endmacro %}
 
+{% macro is_not_whole(x) %} NOT {{ d.matches(x, "^-?\\d{1,18}$") }} {% endmacro %}
+
 {% macro is_not_a_boolean(x) %} LOWER({{ x }}) NOT IN ('true', 'false') {% endmacro %}
 
 {% macro has_leading_zero(x) %} {{ d.matches(x, "^0\\d+(\\.\\d*)?$") }} {% endmacro %}

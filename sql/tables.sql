@@ -11,11 +11,18 @@ JOIN {{ lender.step }} AS {{ lender.alias }} ON {{ lender.on | join(" AND ") }}
 {{ conditions | where }}
 {% endmacro %}
 
-{% macro lent_clock(source, keys, time) %}
--- A parent's time, for the rows that borrow it.
-SELECT {{ keys | aliased }}, MAX({{ time }}) AS lent
-FROM {{ source }} AS t
-GROUP BY {{ keys.values() | join(", ") }}
+{% macro lent_clock(source, keys, readings, seen, conditions) %}
+-- A parent's times, for the rows that borrow them. Of its versions the first one seen lends, so no later one matters.
+SELECT *
+FROM (
+  SELECT *, ROW_NUMBER() OVER (PARTITION BY {{ keys | join(", ") }} ORDER BY GREATEST({{ seen | join(", ") }}, NULL), {{ readings | join(", ") }}) AS version
+  FROM (
+    SELECT {{ keys | aliased(" ") }}, {{ readings | aliased(" ") }}, {{ seen | aliased(" ") }}
+    FROM {{ source }} AS t
+    {{ conditions | where | indent(4) }}
+  ) AS times
+) AS versions
+WHERE version = 1
 {% endmacro %}
 
 {% macro keep_one(rows, keys, preference) %}

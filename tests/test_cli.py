@@ -129,6 +129,11 @@ def test_an_output_never_replaces_an_input(run, built, hospital):
     assert (hospital / "conditions.csv").read_bytes() == before
 
 
+def test_a_build_does_not_take_a_model_its_plan(run, hospital, tmp_path):
+    run("train", hospital / "schema.yaml", "--out", tmp_path / "model", "--cv", 0, *SMALL)
+    assert "holds a trained model" in run("build", hospital / "schema.yaml", "--out", tmp_path / "model", status=2).err
+
+
 def test_a_failed_build_leaves_the_last_one_whole(run, built, hospital, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")

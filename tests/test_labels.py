@@ -131,3 +131,16 @@ def test_earlier_labels_count_once_their_horizon_has_passed(strategy):
 def test_without_labels_there_are_no_label_aware_features():
     got = build(CODES, {"people": frame("id", (1,)), "events": frame("id code", (1, "A"))})
     assert set(got.described["statistic"]) == {"count", "distinct", "entropy", "value_count"}
+
+
+@pytest.mark.parametrize("given", [["id"], ["id", "age"]])
+def test_a_label_that_was_dropped_from_the_rows_is_not_fetched_back(given):
+    people = frame("id age died", *((n, 30 + n, n % 2) for n in range(8)))
+    schema = {"target": {"table": "people", "group": "id"}, "tables": {"people": {"key": "id"}}}
+    assert build(schema, {"people": people}, people[given], people.died.to_numpy() == 1).plan.names == ["age"]
+
+
+def test_an_outcome_that_was_dropped_from_the_rows_stays_out():
+    people = frame("id age nights", (1, 30, 2), (2, 40, 9))
+    schema = {"target": {"table": "people"}, "tables": {"people": {"key": "id"}}}
+    assert build(schema, {"people": people}, people.drop(columns="nights")).plan.names == ["age"]

@@ -162,3 +162,20 @@ def test_a_numeric_clock_is_measured_in_its_own_units(strategy):
     events = frame("id at amount", (1, -5, 1), (1, 89, 2), (1, 90, 4), (1, 100, 8))
     got = build(AMOUNTS, {"events": events}, frame("id cutoff", (1, 100)), windows=[10, "all"], strategy=strategy)
     assert (got("sum"), got("sum", window="10"), got("recency"), got("span")) == ([7], [4], [10], [95])
+
+
+@pytest.mark.parametrize("rule", [{"keep": {"latest": "end"}}, {"where": "NOT amended"}])
+def test_a_later_version_of_a_parent_does_not_hide_its_children(strategy, rule):
+    schema = {
+        "target": {"table": "people", "cutoff": "cutoff"},
+        "windows": ["all"],
+        "tables": {
+            "people": {"columns": {}},
+            "stays": {"key": "stay", "time": "end", "columns": {}, **rule},
+            "codes": {"time": "stays.end", "columns": {}},
+        },
+        "links": ["people.id = stays.id", "stays.stay = codes.stay"],
+    }
+    stays = frame("id stay end@ amended", (1, 5, "2024-01-05", False), (1, 5, "2024-03-01", True))
+    data = {"people": requests("2024-02-01"), "stays": stays, "codes": frame("stay", (5,))}
+    assert build(schema, data, strategy=strategy)("count", table="codes") == [1]

@@ -14,6 +14,7 @@ from acora.engine.engine import start
 from acora.engine.locations import locate
 from acora.engine.resources import Resources
 from acora.errors import OptionError
+from acora.learners.model import MODEL_FILE, PLAN_FILE
 from acora.plan import Plan
 from acora.planning.blueprint import Blueprint
 from acora.planning.layout import POOL
@@ -40,8 +41,10 @@ def build(
         raise OptionError("Say where to write with --out DIR, or ask for a --dry-run.")
     check_choice("dtype", dtype, DTYPES)
     schema = Schema.load(schema_file)
-    location, outputs = locate(schema, data), [out / "features.parquet", out / "plan.json"] if out else []
+    location, outputs = locate(schema, data), [out / "features.parquet", out / PLAN_FILE] if out else []
     files.protect([schema_file, *location.paths], outputs)
+    if out and (out / MODEL_FILE).exists():
+        raise OptionError(f"{out} holds a trained model, which needs the plan.json there. Choose another folder.")
     with shown_progress() as progress, start(schema, location, resources) as engine:
         session = open_schema(engine, schema, options, progress)
         fitted = fit(session, *training_set(session), options)
@@ -74,7 +77,7 @@ def print_sql(plan_file: Path, dialect: str, strategy: Any) -> None:
 
 
 def _load(plan: Path) -> Plan:
-    return Plan.load(plan / "plan.json" if plan.is_dir() else plan)
+    return Plan.load(plan / PLAN_FILE if plan.is_dir() else plan)
 
 
 def _write_features(

@@ -25,7 +25,7 @@ def check_ending(path: Path) -> None:
 
 def identifying_columns(session: Session) -> dict[str, pa.Array]:
     """The requested rows' key, if they have it, and their cutoff."""
-    schema, (source, types, _) = session.layout.resolved, session.context.requested
+    schema, (source, types, *_) = session.layout.resolved, session.context.requested
     rows, cutoff = session.engine.everything(source), schema.target.cutoff
     columns = {name: rows[name] for name in (*schema.target_table.key, cutoff) if name in types}
     if cutoff and types[cutoff] in TEXTUAL:

@@ -1,18 +1,33 @@
 """SQL for one stored row's values, whatever their stored type."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from sqlglot import exp
 
 from acora.compiler.templates import Sql, number
-from acora.planning.layout import NUMERIC, TEXTUAL, Profile, Type, Types, computed
-from acora.schema import Column, MixedSystems, Table
+from acora.planning.layout import NUMERIC, TEMPORAL, TEXTUAL, Profile, Type, Types, computed
+from acora.schema import Column, Duration, MixedSystems, Table
 from acora.schema.expressions import parse_expression
 
 _TAKES_TEXT = (exp.Like, exp.ILike, exp.DPipe, exp.Length, exp.Substring, exp.Left, exp.Right, exp.Upper, exp.Lower)
+_PLAIN_ARITHMETIC = (
+    exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Paren, exp.Predicate, exp.Connector, exp.Not, exp.Case, exp.If,
+    exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least, exp.Abs,
+)  # fmt: skip
+_STANDS_FOR: dict[Type | None, Type] = {
+    "integer": "integer",
+    "float": "float",
+    "decimal": "float",
+    "boolean": "boolean",
+    "date": "date",
+    "timestamp": "timestamp",
+    "zoned_nanoseconds": "timestamp",
+}
 
 
 class Cell(NamedTuple):
@@ -33,7 +48,7 @@ class Key(NamedTuple):
     def facing(cls, column: str, own: Type, other: Type) -> "Key":
         if own == other == "integer":
             return cls(column, "integer")
-        return cls(column, "numeral" if own in TEXTUAL and other in NUMERIC else "text")
+        return cls(column, "numeral" if own in TEXTUAL and other in (*NUMERIC, "numeral") else "text")
 
 
 @dataclass(frozen=True)
@@ -44,10 +59,16 @@ class Cells:
     table: Table
     types: Types
     profile: Profile
+    zones: Mapping[str, str]
 
     def stored(self, name: str, missing: tuple[str, ...] = ()) -> Cell:
-        markers = (*self.table.missing, *missing)
-        return Cell(f"t.{self.sql.name(name)}", self.types[name], markers, self.profile.types.get(name))
+        sql, kind = f"t.{self.sql.name(name)}", self.types[name]
+        if kind == "zoned_nanoseconds":
+            sql, kind = self.sql.d.from_nanoseconds(sql), "timestamp"
+        elif kind == "numeral":
+            sql, kind = self.sql.cells.without_zero_fraction(self.sql.d.text(sql)), "untyped"
+        fitted = "boolean" if self.profile.reads_as.get(name) == "boolean" else self.profile.types.get(name)
+        return Cell(sql, kind, (*self.table.missing, *missing), fitted)
 
     def cells_of(self, name: str, column: Column) -> list[Cell]:
         if column.sql:
@@ -68,7 +89,7 @@ class Cells:
         return self._present(cell, self.sql.cells.trimmed(cell.sql))
 
     def number(self, cell: Cell) -> str:
-        return self._present(cell, self.sql.cells.number(cell.sql, cell.type))
+        return self._present(cell, self.sql.cells.number(cell.sql, cell.type), as_number=True)
 
     def moment(self, cell: Cell) -> str:
         return self._present(cell, self.sql.cells.moment(cell.sql, cell.type))
@@ -77,10 +98,18 @@ class Cells:
         cell = self.stored(name)
         return self.number(cell) if self.profile.numeric_clock else self.moment(cell)
 
-    def is_day_clock(self, name: str) -> bool:
-        if self.profile.numeric_clock or self.table.precision:
-            return not self.profile.numeric_clock and self.table.precision == "day"
-        return name in self.profile.day_clocks or self.types[name] == "date"
+    def clock(self, name: str, precision: str | None = None, delay: str | None = None) -> tuple[str, str]:
+        """A clock's reading, `delay` later, and the last instant at which that is not yet past."""
+        macros, time, precision = self.sql.cells, self.time(name), precision or self.table.precision
+        zone = self.zones.get(name) if name in self.profile.zones else None
+        is_time = not self.profile.numeric_clock and precision != "exact"
+        by_day = is_time and (precision == "day" or name in self.profile.day_clocks or self.types[name] == "date")
+        time = macros.midnight(time, zone) if by_day else time
+        time = macros.shifted(time, "+", Duration.parse(delay)) if delay else time
+        if by_day:
+            return time, macros.end_of_day(time, zone)
+        as_written = is_time and self.types[name] in TEXTUAL
+        return time, macros.seen_as_written(self.stored(name).sql, time) if as_written else time
 
     def key(self, key: Key) -> str:
         cell = self.stored(key.column)._replace(fitted=None)
@@ -94,10 +123,10 @@ class Cells:
     def ordered(self, name: str) -> str:
         """A column in the form that sorts by its meaning."""
         cell = self.stored(name)
-        meaning = self.stands_for(name) or cell.type
-        if meaning in ("date", "timestamp"):
+        meaning = self.stands_for(name)
+        if (meaning or cell.type) in TEMPORAL:
             return self.moment(cell)
-        return self.number(cell) if meaning == "float" else self._present(cell, cell.sql)
+        return self.number(cell) if meaning in NUMERIC or cell.type == "float" else self._present(cell, cell.sql)
 
     def value(self, cell: Cell, column: Column) -> str:
         """A listed column's cell, before it is split into words or normalised."""
@@ -111,16 +140,24 @@ class Cells:
             return self.sql.cells.with_system(text, system, column.system.values)
         return self.sql.codes.tidy(text) if column.kind == "code" and not needs_lexicon(column) else text
 
-    def is_one_of(self, cell: Cell, values: Iterable[str]) -> str | None:
-        """A condition that the cell is one of these, as a number or as text; None if it cannot be."""
+    def is_one_of(self, cell: Cell, values: Iterable[str], as_number: bool = False) -> str | None:
+        """A condition that the cell is one of these, however either is spelt; None if it cannot be."""
+        macros, conditions = self.sql.cells, []
         numbers = {value: parsed for value in values if (parsed := _as_number(value)) is not None}
-        if cell.type in NUMERIC:
-            subject, literals = cell.sql, [v if v.lstrip("-").isdigit() else number(n) for v, n in numbers.items()]
-        else:
-            spellings = [*values, *(f"{value}.0" for value in numbers if value.lstrip("-").isdigit())]
-            text = self.sql.cells.text(cell.sql, cell.type)
-            subject, literals = f"TRIM({text})", [self.sql.string(value.strip()) for value in spellings]
-        return self.sql.cells.one_of(subject, literals) if literals else None
+        if numbers and (cell.type in NUMERIC or as_number):
+            literals = [value if value.lstrip("-").isdigit() else number(n) for value, n in numbers.items()]
+            # The column may be of single precision, in which -99.9 is another number.
+            literals += [
+                number(single) for n in numbers.values() if cell.type == "float" and (single := _single(n)) != n
+            ]
+            conditions.append(
+                macros.one_of(cell.sql if cell.type in NUMERIC else self.sql.d.try_double(cell.sql), literals)
+            )
+        spellings = [spelling for value in values for spelling in _spellings(value.strip())]
+        if spellings and cell.type not in NUMERIC:
+            literals = [self.sql.string(spelling) for spelling in dict.fromkeys(spellings)]
+            conditions.append(macros.one_of(f"TRIM({macros.text(cell.sql, cell.type)})", literals))
+        return f"({' OR '.join(conditions)})" if conditions else None
 
     def expression(self, text: str, missing: tuple[str, ...] = ()) -> str:
         """The user's own SQL, reading this row."""
@@ -129,7 +166,8 @@ class Cells:
             if not isinstance(node, exp.Column):
                 return node
             cell = self.stored(self.find(node.name))._replace(missing=missing)
-            return exp.Var(this=self._present(cell, self._natural(cell, self._meaning(node))))
+            meaning = self._meaning(node)
+            return exp.Var(this=self._present(cell, self._natural(cell, meaning), as_number=meaning in NUMERIC))
 
         tree = parse_expression(text)
         # The meanings are judged on the original tree, whose columns still have their neighbours.
@@ -148,27 +186,32 @@ class Cells:
         if self.types[name] not in (*TEXTUAL, "empty"):
             return None
         fitted = self.profile.reads_as.get(name) or self.profile.types.get(name)
-        return "float" if fitted in NUMERIC else fitted if fitted in ("date", "timestamp", "boolean") else None
+        return _STANDS_FOR.get(fitted)
 
     def _meaning(self, column: exp.Column) -> Type | None:
         """What a column stored as text stands for in this place, if not text."""
         name, parent = self.find(column.name), column.parent
         meaning = self.stands_for(name)
         if parent is None or meaning is None:
-            return meaning
+            return "float" if meaning == "integer" else meaning
         if isinstance(parent, _TAKES_TEXT):
             return None
         for neighbour in parent.iter_expressions():
             other = self.find(neighbour.name) if isinstance(neighbour, exp.Column) else None
             is_text = other is not None and self.types[other] in TEXTUAL and not self.stands_for(other)
-            if meaning in ("float", "boolean") and (is_text or neighbour.is_string):
+            if meaning not in TEMPORAL and (is_text or neighbour.is_string):
                 return None
-        return meaning
+        # In plain arithmetic a fraction that turns up later does no harm.
+        while meaning == "integer" and isinstance(parent, _PLAIN_ARITHMETIC):
+            parent = parent.parent
+        return "float" if meaning == "integer" and parent is None else meaning
 
     def _natural(self, cell: Cell, meaning: Type | None) -> str:
         macros = self.sql.cells
         if meaning == "float":
             return macros.finite(self.sql.d.try_double(cell.sql))
+        if meaning == "integer":
+            return self.sql.d.whole(self.sql.d.text(cell.sql))
         if meaning == "boolean":
             return f"CAST({cell.sql} AS BOOLEAN)"
         if meaning in ("date", "timestamp"):
@@ -178,8 +221,8 @@ class Cells:
             return macros.moment(cell.sql, cell.type)
         return macros.finite(cell.sql) if cell.type == "float" else cell.sql
 
-    def _present(self, cell: Cell, sql: str) -> str:
-        condition = self.is_one_of(cell, cell.missing) if cell.missing else None
+    def _present(self, cell: Cell, sql: str, as_number: bool = False) -> str:
+        condition = self.is_one_of(cell, cell.missing, as_number)
         return self.sql.cells.unless(condition, sql) if condition else sql
 
 
@@ -194,3 +237,18 @@ def _as_number(text: str) -> float | None:
     except ValueError:
         return None
     return value if math.isfinite(value) and text.isascii() and "_" not in text else None
+
+
+def _single(value: float) -> float:
+    return float(np.float32(value)) if abs(value) < 3e38 else value
+
+
+def _spellings(value: str) -> list[str]:
+    """The ways in which programs write the same whole number, truth value or date."""
+    if value.lstrip("-").isdigit():
+        return [value, f"{value}.0"]
+    if value.lower() in ("true", "false"):
+        return [value.lower(), value.title(), value.upper()]
+    if date := re.fullmatch(r"(\d{4}-\d\d-\d\d)([ T]00:00(:00)?)?", value):
+        return [value, date[1], f"{date[1]} 00:00:00", f"{date[1]}T00:00:00"]
+    return [value]

@@ -22,6 +22,7 @@ class Relation(NamedTuple):
     types: Types
     # For each column that only some of its files have, one that does not.
     lacking: Mapping[str, str] = MappingProxyType({})
+    zones: Mapping[str, str] = MappingProxyType({})
 
 
 class Aliases:
@@ -62,11 +63,12 @@ class Context:
         return self.stored[self.layout.stored_name(table)]
 
     def cells(self, table: str) -> Cells:
-        return Cells(self.sql, self.layout.table(table), self.relation(table).types, self.layout.profile(table))
+        relation = self.relation(table)
+        return Cells(self.sql, self.layout.table(table), relation.types, self.layout.profile(table), relation.zones)
 
     def requested_cells(self) -> Cells:
         profile = self.layout.profile(self.layout.target).model_copy(update={"types": self.layout.requested})
-        return Cells(self.sql, self.layout.resolved.target_table, self.requested.types, profile)
+        return Cells(self.sql, self.layout.resolved.target_table, self.requested.types, profile, self.requested.zones)
 
     def keys(self, link: Link, from_request: bool = False) -> tuple[tuple[Key, ...], tuple[Key, ...]]:
         """The two ends of a link, in forms that compare."""

@@ -15,7 +15,10 @@ from acora.planning.routes import Route, Strategy, forced, obstacles
 
 def standalone_sql(blueprint: Blueprint, dialect: str, strategy: Strategy) -> str:
     sql, layout = templates(dialect), blueprint.layout
-    stored = {table: Relation(sql.name(table), types) for table, types in _expected_types(blueprint).items()}
+    stored = {
+        table: Relation(sql.name(table), types, zones=layout.profile(table).zones)
+        for table, types in _expected_types(blueprint).items()
+    }
     target = stored[layout.target]
     context = Context(sql, layout, stored, target, Steps(Names(taken=stored)))
 
@@ -28,7 +31,7 @@ def standalone_sql(blueprint: Blueprint, dialect: str, strategy: Strategy) -> st
     order = names[: len(shown)] if layout.resolved.target_table.key else []
     arguments = (stored_targets(context, columns), names, ROW_NUMBER, order)
     rows = context.steps.add((layout.target, "numbered"), sql.requests.numbered, *arguments, shared=True)
-    context = replace(context, requested=Relation(rows, target.types))
+    context = replace(context, requested=target._replace(source=rows))
 
     routes = {name: Route(forced(strategy, obstacles(layout, path))) for name, path in layout.paths.items()}
     blocks = [_wide(context, block) for block in compile_blocks(context, blueprint, routes)]

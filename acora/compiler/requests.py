@@ -7,7 +7,6 @@ import numpy as np
 from acora.compiler.cells import Cell, Cells, Key
 from acora.compiler.context import GIVEN_LABEL, ROW_NUMBER, Context
 from acora.compiler.steps import Step
-from acora.compiler.tables import seen_after
 from acora.compiler.templates import number
 from acora.planning.labels import Split, Teaching
 from acora.planning.layout import NUMERIC
@@ -95,8 +94,7 @@ def _location(context: Context, group: tuple[str, ...]) -> dict[str, str]:
     cells, target = context.requested_cells(), context.layout.resolved.target
     columns = {"group_hash": _group_hash(context, group)}
     if target.cutoff and target.horizon:
-        by_day = cells.is_day_clock(target.cutoff)
-        _, columns["known"] = seen_after(context, cells.time(target.cutoff), by_day, target.horizon)
+        _, columns["known"] = cells.clock(target.cutoff, delay=target.horizon)
     return columns
 
 

@@ -7,7 +7,7 @@ from acora.compiler.cells import Cells, Key, needs_lexicon
 from acora.compiler.context import Context
 from acora.compiler.lexicons import excluded_cells
 from acora.compiler.steps import Step
-from acora.schema import Column, Duration
+from acora.schema import Column, Link
 from acora.schema.schema import Clock
 
 
@@ -85,7 +85,10 @@ def exclusions(
     if not column.exclude:
         return []
     if column.kind != "code" and not needs_lexicon(column):
-        return [cells.is_one_of(cell, column.exclude) or "FALSE" for cell in cells.cells_of(name, column)]
+        return [
+            cells.is_one_of(cell, column.exclude, column.kind == "number") or "FALSE"
+            for cell in cells.cells_of(name, column)
+        ]
     raw = [cells.value(cell, column) for cell in cells.cells_of(name, column)]
     raws = context.steps.add((table, name, "cells"), context.sql.paths.distinct_cells, source, raw)
     reads.append(excluded_cells(context, table, name, raws))
@@ -103,27 +106,23 @@ def preferences(cells: Cells, times: dict[str, str]) -> dict[str, tuple[str, str
     return {f"prefer_{index}": item for index, item in enumerate(order)}
 
 
-def seen_after(context: Context, time: str, by_day: bool, delay: str | None = None) -> tuple[str, str]:
-    """A clock's reading, and the last instant at which it is not yet past."""
-    macros = context.sql.cells
-    time = macros.midnight(time) if by_day else time
-    time = macros.shifted(time, "+", Duration.parse(delay)) if delay else time
-    return time, macros.end_of_day(time) if by_day else time
+def is_seen_as_it_happens(context: Context, table: str) -> bool:
+    times, _ = _times(context, table)
+    return times["seen"] == times.get("happened")
 
 
 def _times(context: Context, table: str) -> tuple[dict[str, str], list[_Lender]]:
     layout, cells = context.layout, context.cells(table)
     delay = layout.resolved.target.horizon if table == layout.earlier_labels else None
-    readings, seen, lenders = [], [], list[_Lender]()
-    for clock in layout.resolved.clocks(table):
-        owner = context.cells(clock.table)
+    clocks = layout.resolved.clocks(table)
+    links = dict.fromkeys(clock.link for clock in clocks if clock.link)
+    lenders = {link: _lender(context, link, clocks, f"parent_{index}") for index, link in enumerate(links)}
+    readings, seen = [], []
+    for index, clock in enumerate(clocks):
         if clock.link:
-            lenders.append(_lender(context, clock, f"parent_{len(lenders)}"))
-        by_day = owner.is_day_clock(clock.column)
-        if cells.table.precision and not cells.profile.numeric_clock:
-            by_day = cells.table.precision == "day"
-        time = f"{lenders[-1].alias}.lent" if clock.link else cells.time(clock.column)
-        reading, last_instant = seen_after(context, time, by_day, delay)
+            reading, last_instant = (f"{lenders[clock.link].alias}.{name}_{index}" for name in ("reading", "seen"))
+        else:
+            reading, last_instant = cells.clock(clock.column, delay=delay)
         readings.append(reading)
         seen.append(last_instant)
 
@@ -133,16 +132,20 @@ def _times(context: Context, table: str) -> tuple[dict[str, str], list[_Lender]]
         times["known"] = readings[0] if len(readings) == 1 else context.sql.cells.latest(readings)
     if seen:
         times["seen"] = seen[0] if len(seen) == 1 else f"GREATEST({', '.join(seen)})"
-    return times | dict(zip(("valid_from", "valid_to"), map(cells.time, cells.table.valid), strict=False)), lenders
-
-
-def _lender(context: Context, clock: Clock, alias: str) -> _Lender:
-    assert clock.link is not None
-    child, parent = context.cells(clock.link.start.table), context.cells(clock.table)
-    own_keys, parent_keys = context.keys(clock.link)
-    keys = {f"k_{index}": parent.key(key) for index, key in enumerate(parent_keys)}
-    source = context.relation(clock.table).source
-    step = context.steps.add(
-        (clock.table, "clock"), context.sql.tables.lent_clock, source, keys, parent.time(clock.column)
+    return times | dict(zip(("valid_from", "valid_to"), map(cells.time, cells.table.valid), strict=False)), list(
+        lenders.values()
     )
+
+
+def _lender(context: Context, link: Link, clocks: list[Clock], alias: str) -> _Lender:
+    child, parent = context.cells(link.start.table), context.cells(link.end.table)
+    own_keys, parent_keys = context.keys(link)
+    keys = {f"k_{index}": parent.key(key) for index, key in enumerate(parent_keys)}
+    lent = {index: parent.clock(c.column, child.table.precision) for index, c in enumerate(clocks) if c.link == link}
+    readings = {f"reading_{index}": reading for index, (reading, _) in lent.items()}
+    seen = {f"seen_{index}": instant for index, (_, instant) in lent.items()}
+    conditions = [f"{reading} IS NOT NULL" for reading in readings.values()]
+    conditions += [parent.expression(parent.table.where)] if parent.table.where else []
+    arguments = (context.relation(link.end.table).source, keys, readings, seen, conditions)
+    step = context.steps.add((link.end.table, "clock"), context.sql.tables.lent_clock, *arguments)
     return _Lender(step, alias, [f"{alias}.k_{index} = {child.key(key)}" for index, key in enumerate(own_keys)])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
+from threading import RLock
 from typing import Any
 from uuid import uuid4
 
@@ -14,6 +15,9 @@ import duckdb
 from acora.compiler.templates import templates
 from acora.engine.resources import Resources
 from acora.errors import DataError
+
+# A connection runs one query at a time, and our temporary objects in it have fixed names.
+_USERS_CONNECTION = RLock()
 
 
 @contextmanager
@@ -24,7 +28,7 @@ def connect(
     settings = {name: value for name, value in limits.items() if value}
     if isinstance(database, duckdb.DuckDBPyConnection):
         # Not a cursor, which would miss the connection's temporary tables and registered frames.
-        with changed(database, settings):
+        with _USERS_CONNECTION, changed(database, settings):
             yield database
     elif database is None and not settings:
         with closing(_shared_instance(os.getpid()).cursor()) as cursor:

@@ -16,11 +16,11 @@ from acora.compiler.steps import Names, Step, statement, upstream
 from acora.compiler.templates import templates
 from acora.engine import readers
 from acora.engine.connections import changed, connect
-from acora.engine.frames import to_arrow
+from acora.engine.frames import to_arrow, zones_of
 from acora.engine.locations import Location, files_at, names_for
 from acora.engine.resources import Resources
 from acora.errors import DataError, QueryError, suggest
-from acora.planning.layout import Type, Types
+from acora.planning.layout import TEMPORAL, Type, Types
 from acora.schema import Schema
 
 log = logging.getLogger("acora")
@@ -40,6 +40,7 @@ _TYPES: dict[str, Type] = {
     r"DECIMAL.*": "decimal",
     r"BOOLEAN": "boolean",
     r"DATE": "date",
+    r"TIMESTAMPTZ_NS": "zoned_nanoseconds",
     r"TIMESTAMP[^\[]*": "timestamp",
     r'"?NULL"?': "empty",
 }
@@ -94,7 +95,9 @@ class Engine:
             self._register(name, table)
             empty = [column for column in table.column_names if table[column].null_count == table.num_rows]
             types = self.types(f"SELECT * FROM {name}")
-            return Relation(name, types | {c: "empty" for c in empty if types[c] not in ("date", "timestamp")})
+            return Relation(
+                name, types | {c: "empty" for c in empty if types[c] not in TEMPORAL}, zones=zones_of(table.schema)
+            )
         if not (files := files_at(place)):
             raise DataError(f"{what}: there is no file at {place}.")
         stats = [file.stat() for file in files]
@@ -107,9 +110,15 @@ class Engine:
             else:
                 self._create("TABLE", name, "\nUNION ALL BY NAME\n".join(readers.read_text(self.sql, f) for f in files))
         except QueryError as error:
-            raise DataError(f"Could not read {place}: {_first_lines(error.__cause__ or error)}") from error
+            reason = _first_lines(error.__cause__ or error)
+            reason = (
+                "its lines end in more than one way, or a quote is left open." if "state machine" in reason else reason
+            )
+            raise DataError(f"Could not read {place}: {reason}") from error
         types = self.types(f"SELECT * FROM {name}")
-        return Relation(name, types if parquet else dict.fromkeys(types, "untyped"), readers.lacking(files))
+        return Relation(
+            name, types if parquet else dict.fromkeys(types, "untyped"), readers.lacking(files), readers.zones(files)
+        )
 
     def types(self, query: str) -> Types:
         with self._explaining(query):

@@ -2,8 +2,10 @@
 
 import sys
 from collections import Counter
+from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from acora.errors import DataError
@@ -36,16 +38,30 @@ def to_arrow(frame: Any, what: str) -> pa.Table:
 def column_to_arrow(values: Any, what: str) -> pa.Array | pa.ChunkedArray:
     import pandas as pd
 
-    # Arrow would hold a period as its ordinal.
-    values = values.astype(str) if isinstance(getattr(values, "dtype", None), pd.PeriodDtype) else values
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, pd.SparseDtype):
+        values = np.asarray(values)
+    elif isinstance(
+        dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype, pd.PeriodDtype | pd.IntervalDtype
+    ):
+        # Arrow would hold these as ordinals and pairs.
+        values = values.astype(str)
     try:
         try:
-            return pa.array(values, from_pandas=True)
+            array = pa.array(values, from_pandas=True)
+            if pa.types.is_date(array.type) and any(isinstance(v, datetime) and v is not pd.NaT for v in values):
+                raise pa.ArrowInvalid("Arrow has cut the times off, since a date came first")
+            return array
         except (pa.ArrowException, OverflowError):
             # Mixed objects, such as 250 beside "V58": only text holds them all.
             return pa.array([None if pd.isna(value) is True else str(as_text(value)) for value in values], pa.string())
     except UnicodeError as error:
         raise DataError(f"{what} holds text that is not valid Unicode.") from error
+
+
+def zones_of(schema: pa.Schema) -> dict[str, str]:
+    """The columns of timestamps in a zone other than UTC. DuckDB keeps only their instants."""
+    return {f.name: f.type.tz for f in schema if pa.types.is_timestamp(f.type) and f.type.tz not in (None, "UTC")}
 
 
 def refuse_repeated_names(names: list[str], what: str) -> None:

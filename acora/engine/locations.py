@@ -35,7 +35,9 @@ class Location:
 
     @property
     def paths(self) -> list[Path]:
-        return [place for place in (self.database, *self.tables.values()) if isinstance(place, Path)]
+        """The sources, and each file in them, which may be a link to somewhere else."""
+        places = [place for place in (self.database, *self.tables.values()) if isinstance(place, Path)]
+        return [path for place in places for path in dict.fromkeys([place, *files_at(place)])]
 
 
 def locate(schema: Schema, data: Data, origin: Origin | None = None) -> Location:
@@ -52,7 +54,7 @@ def locate(schema: Schema, data: Data, origin: Origin | None = None) -> Location
     if not data and origin and origin.database:
         return _at_path(schema, origin.database)
     default = _remembered(schema, origin) if origin else _in_folder(schema, schema.folder, moved=False)
-    given = {name: _absolute(data[name]) for name in schema.tables if data and name in data}
+    given = {name: anchored(data[name], Path.cwd()) for name in schema.tables if data and name in data}
     # A misspelt name must not quietly fall back on the old data.
     if strays := [str(name) for name in data or () if name not in schema.tables]:
         lost = {name: f"`data` has no table {name!r}. {suggest(name, strays)}" for name in schema.tables}
@@ -81,8 +83,11 @@ def names_for(schema: Schema, table: str) -> list[str]:
     return list(dict.fromkeys([table, stem] if is_file else [source, table]))
 
 
-def _absolute(place: Any) -> Any:
-    return Path(place).absolute() if isinstance(place, str | os.PathLike) else place
+def anchored(data: Data, folder: Path) -> Data:
+    """With relative paths taken from a folder, so that they no longer follow the working directory."""
+    if isinstance(data, Mapping):
+        return {name: anchored(place, folder) for name, place in data.items()}
+    return folder / data if isinstance(data, str | os.PathLike) and "://" not in str(data) else data
 
 
 def _at_path(schema: Schema, text: str) -> Location:

@@ -8,10 +8,11 @@ from pathlib import Path
 import pyarrow.parquet
 
 from acora.compiler.templates import Sql
-from acora.engine.frames import refuse_repeated_names
+from acora.engine.frames import refuse_repeated_names, zones_of
 from acora.engine.locations import PARQUET
 from acora.errors import DataError
 
+UNNAMED = "unnamed_column_"
 _SEPARATORS = ",\t;|"
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".feather", ".arrow", ".zip", ".duckdb", ".db")
 
@@ -44,6 +45,10 @@ def lacking(files: list[Path]) -> dict[str, str]:
     return {name: str(file) for file, some in reversed(names.items()) for name in every.difference(some)}
 
 
+def zones(files: list[Path]) -> dict[str, str]:
+    return zones_of(pyarrow.parquet.read_schema(files[0])) if is_parquet(files) else {}
+
+
 def _header(file: Path) -> tuple[str, list[str]]:
     if file.suffix.lower() in _NOT_TEXT:
         raise DataError(f"{file} is not Parquet or delimited text. Save it as one of those.")
@@ -59,6 +64,6 @@ def _header(file: Path) -> tuple[str, list[str]]:
     separator = max(headers, key=lambda separator: len(headers[separator]))
     if not headers[separator]:
         raise DataError(f"{file} has nothing on its first line, which must name the columns.")
-    names = [name.strip() or f"column_{index + 1}" for index, name in enumerate(headers[separator])]
+    names = [name.strip() or f"{UNNAMED}{index + 1}" for index, name in enumerate(headers[separator])]
     refuse_repeated_names(names, str(file))
     return separator, names

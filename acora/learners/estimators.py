@@ -68,7 +68,7 @@ class _RelationalEstimator(ReadsTables):
 
     def predict(self, X: Any) -> NDArray[Any]:
         self._fitted_plan()
-        return self.model_.predict(X, self.data, **self._resources())
+        return self.model_.predict(X, self._anchored_data(), **self._resources())
 
 
 def _has_probabilities(estimator: _RelationalEstimator) -> bool:
@@ -110,11 +110,11 @@ class RelationalClassifier(ClassifierMixin, _RelationalEstimator):
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Matrix:
         self._fitted_plan()
-        return self.model_.predict_proba(X, self.data, **self._resources())
+        return self.model_.predict_proba(X, self._anchored_data(), **self._resources())
 
     @available_if(_has_margins)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Matrix:
-        table = self._fitted_plan().transform(X, self.data, **self._resources()).to_numpy()
+        table = self._fitted_plan().transform(X, self._anchored_data(), **self._resources()).to_numpy()
         assert isinstance(self.model_.predictor, Foreign)
         return np.asarray(self.model_.predictor.estimator.decision_function(self.model_.predictor.inputs(table)))
 

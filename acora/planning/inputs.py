@@ -53,6 +53,9 @@ def read_rules(inputs: Inputs, layout: Layout, name: str) -> None:
         inputs.read(stored, [*table.kept_by, *layout.profile(name).tie_breakers], "used by `keep`")
     for clock in layout.resolved.clocks(name):
         inputs.read(layout.stored_name(clock.table), [clock.column], f"the clock of {stored}")
+        inputs.read(
+            clock.table if clock.link else stored, columns_in(layout.table(clock.table).where), "used in `where`"
+        )
         for end in clock.link or ():
             inputs.read(end.table, end.columns, f"in the link {clock.link}")
     for column_name, column in table.listed.items():

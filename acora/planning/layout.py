@@ -8,12 +8,25 @@ from acora.planning.paths import Path
 from acora.schema import Column, Schema, Table
 from acora.values import Value
 
-# A stored column's type, as far as it changes the SQL. `untyped` is a column of a text file; `empty` one
-# of a data frame with nothing in it, whose type means nothing.
-Type = Literal["text", "untyped", "empty", "integer", "float", "decimal", "boolean", "date", "timestamp", "other"]
+# A stored column's type, as far as it changes the SQL.
+Type = Literal[
+    "text",
+    "untyped",  # A column of a text file.
+    "numeral",  # Text in which every value is like 7.0, linked to text in which every value is like 7.
+    "empty",  # A column of a data frame with nothing in it, whose type means nothing.
+    "integer",
+    "float",
+    "decimal",
+    "boolean",
+    "date",
+    "timestamp",
+    "zoned_nanoseconds",  # A timestamp that most of DuckDB's functions do not take.
+    "other",
+]
 Types = dict[str, Type]
-TEXTUAL = ("text", "untyped")
+TEXTUAL = ("text", "untyped", "numeral")
 NUMERIC = ("integer", "float", "decimal")
+TEMPORAL = ("date", "timestamp", "zoned_nanoseconds")
 
 POOL = ""  # Stands in for the path of a pooled column, which has several.
 
@@ -30,6 +43,7 @@ class Profile(Value):
     numeric_clock: bool = False
     numeric_dates: bool = False  # Whether its `date` columns are numbers on the cutoff's numeric clock.
     day_clocks: tuple[str, ...] = ()  # Clock columns that hold dates without a time of day.
+    zones: dict[str, str] = Field(default_factory=dict)  # The zone in which their days begin, if not UTC.
     dotted: tuple[str, ...] = ()  # ICD-9 columns written with dots, in which a short code has only lost its zeros.
     reads_as: Types = Field(default_factory=dict)  # What untyped columns are to the user's own SQL.
     tie_breakers: tuple[str, ...] = ()  # The columns that settle a tie in `keep`.

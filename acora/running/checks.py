@@ -22,7 +22,8 @@ def check_data(session: Session, inputs: Inputs, paths: Iterable[Path]) -> None:
     tables = dict.fromkeys(table for path in paths for table in path.tables)
     _check_values(session, None, inputs)
     _check_cutoffs(session)
-    for table in dict.fromkeys([*tables, *(c.table for t in tables for c in layout.resolved.clocks(t))]):
+    tables |= dict.fromkeys(clock.table for table in tables for clock in layout.resolved.clocks(table))
+    for table in tables:
         _check_values(session, table, inputs)
     for table in dict.fromkeys(map(layout.stored_name, tables)):
         check_key(session, table)
@@ -140,8 +141,8 @@ def _typed_cells(session: Session, table: str | None, inputs: Inputs) -> Iterato
                 yield stored, cell, column.kind == "number" or cells.profile.numeric_dates
     markers = tuple(marker for column in cells.table.listed.values() if column.sql for marker in column.missing)
     for name in dict.fromkeys(cells.find(name) for text in expressions for name in columns_in(text)):
-        if cells.stands_for(name) in ("float", "date", "timestamp"):
-            yield name, cells.stored(name, markers), cells.stands_for(name) == "float"
+        if cells.stands_for(name) not in (None, "boolean"):
+            yield name, cells.stored(name, markers), cells.stands_for(name) in NUMERIC
 
 
 def _check_values(session: Session, table: str | None, inputs: Inputs) -> None:

@@ -1,6 +1,7 @@
 """From a schema, its tables and training rows to everything that a plan stores."""
 
 import warnings
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -17,12 +18,13 @@ from acora.planning.paths import Skip, find_paths
 from acora.planning.statistics import LABEL_AWARE
 from acora.running.checks import check_columns, check_data, orphans
 from acora.running.exploring import windows_by_path, with_earlier_labels, with_paths
-from acora.running.labels import default_group, learn_from_labels, read_labels, required_group
+from acora.running.labels import default_group, is_copy, learn_from_labels, read_labels, required_group
 from acora.running.learning import Learner
 from acora.running.requests import Rows, completed, stored_rows, with_requests
 from acora.running.routing import Router
 from acora.running.session import Progress, Session, silent
 from acora.running.survey import bare_layout, survey, survey_rules
+from acora.running.types import with_settled_types
 from acora.schema import ALL, Schema
 from acora.values import listed
 
@@ -82,7 +84,7 @@ def fit(session: Session, given: Any, y: Any, options: Options) -> Fitted:
         group = ()
     inputs = inputs_of(layout, layout.subjects(), group)
     if (complete := completed(session, rows, inputs.requested)) is not rows:
-        session = with_requests(session, complete, labels).with_computed_types()
+        session = with_settled_types(with_requests(session, complete, labels))
     check_columns(session, inputs)
     check_data(session, inputs, layout.paths.values())
 
@@ -142,15 +144,19 @@ def _explore(session: Session, options: Options, has_labels: bool) -> tuple[Sess
 def _label_columns(session: Session, rows: Rows, y: Any, labels: pa.Array | None) -> set[str]:
     """The declared label. Where the target's columns are inferred, also any column that `y` was taken from."""
     schema, label = session.layout.resolved, session.layout.resolved.target.label
-    declared = {label} if label else set()
+    declared, stored = {label} if label else set(), session.layout.profile(schema.target.table).types
     if schema.target_table.columns is not None:
         return declared
-    present = [*rows.table.column_names, *session.layout.profile(schema.target.table).types]
+    present = [*rows.table.column_names, *stored]
     # A misspelt label would leave the real one among the features.
     if label and label not in present and (labels is None or get_close_matches(label, present, cutoff=0.75)):
         raise SchemaError(f"target.label: {schema.target.table} has no column {label!r}. {suggest(label, present)}")
     if labels is None:
         return declared
-    copies = {name for name in rows.table.column_names if rows.table[name].equals(pa.chunked_array([labels]))}
+    if label not in present:
+        # Rows that are not stored cannot have their label looked up either.
+        with suppress(DataError):
+            rows = completed(session, rows, {name: "stored" for name in stored if not name.startswith("sql:")})
+    copies = {name for name in rows.table.column_names if is_copy(rows.table[name], labels, name in rows.untyped)}
     linked = {column for link in schema.links_from(schema.target.table) for column in link.start.columns}
     return declared | ((copies | {str(getattr(y, "name", ""))}) - linked)

@@ -33,7 +33,14 @@ def read_labels(y: Any, rows: int, missing: Iterable[str], untyped: bool = False
     labels = labels.cast(pa.float64()) if pa.types.is_decimal(labels.type) else labels
     if len(labels) != rows:
         raise DataError(f"There are {rows:,} rows but {len(labels):,} labels.")
-    if pa.types.is_temporal(labels.type) or pa.types.is_nested(labels.type):
+    kinds = (
+        pa.types.is_integer,
+        pa.types.is_floating,
+        pa.types.is_boolean,
+        pa.types.is_string,
+        pa.types.is_large_string,
+    )
+    if labels.null_count < rows and not any(is_kind(labels.type) for is_kind in kinds):
         raise DataError(f"Labels must be numbers, text or booleans, not {labels.type}.")
 
     labels = _without(labels, {"", *missing})
@@ -52,6 +59,17 @@ def _without(labels: pa.Array, markers: set[str]) -> pa.Array:
 
     gone = [label for label in pc.unique(labels).drop_null().to_pylist() if is_missing(label)]
     return pc.if_else(pc.is_in(labels, pa.array(gone, labels.type)), None, labels) if gone else labels
+
+
+def is_copy(column: pa.ChunkedArray, labels: pa.Array, untyped: bool) -> bool:
+    """Whether a column holds the labels, in whatever type."""
+    try:
+        values = read_labels(column, len(labels), (), untyped).cast(labels.type)
+    except (DataError, pa.ArrowException):
+        return False
+    # Any number casts to a truth value, which would make a count of something pass for whether there was any.
+    lossless = not pa.types.is_boolean(labels.type) or len(pc.unique(column).drop_null()) <= 2
+    return lossless and bool(values.filter(labels.is_valid()).equals(labels.drop_null()))
 
 
 def default_group(layout: Layout) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ class Rows(NamedTuple):
             return rows
         if not isinstance(rows, Path):
             return cls(to_arrow(rows, "X"))
-        source, types, _ = engine.read(rows, "rows")
+        source, types, *_ = engine.read(rows, "rows")
         return cls(engine.everything(source), frozenset(name for name in types if types[name] == "untyped"))
 
 

@@ -11,9 +11,7 @@ from acora.compiler.context import Context, Relation
 from acora.compiler.steps import Names, Step, Steps
 from acora.compiler.templates import Sql
 from acora.engine.engine import PREFIX, Engine
-from acora.errors import QueryError, SchemaError
-from acora.planning.layout import Layout, Types, computed
-from acora.schema.expressions import columns_in
+from acora.planning.layout import Layout
 
 # Told the stage, how many of its queries are done, and how many there are.
 Progress = Callable[[str, int, int], None]
@@ -69,26 +67,3 @@ class Session:
         for done, result in enumerate(self.engine.fetch_each(steps, few_rows), 1):
             yield result
             self.progress(stage, done, len(steps))
-
-    def with_computed_types(self) -> "Session":
-        """With the type of each column that `sql` computes. This is also where faulty user SQL shows."""
-        stored = {name: r._replace(types=r.types | self._computed(name)) for name, r in self.context.stored.items()}
-        requested = self.context.requested
-        if requested.source:
-            requested = requested._replace(types=requested.types | self._computed(None))
-        return self.changed(stored=stored, requested=requested)
-
-    def _computed(self, table: str | None) -> Types:
-        (cells, source), types = self.view(table), {}
-        expressions = {name: column.sql for name, column in cells.table.listed.items() if column.sql}
-        for name, text in (expressions | ({"": cells.table.where} if cells.table.where and table else {})).items():
-            if all(cells.find(column) in cells.types for column in columns_in(text)):
-                where = f"tables.{table or self.layout.target}." + (f"columns.{name}.sql" if name else "where")
-                try:
-                    [kind] = self.engine.types(f"SELECT {cells.expression(text)} FROM {source} AS t").values()
-                except QueryError as error:
-                    raise SchemaError(f"{where}: {error}") from error
-                if not name and kind not in ("boolean", "integer"):
-                    raise SchemaError(f"{where}: {text!r} must be a condition, which is true or false for each row.")
-                types[computed(name)] = kind
-        return types

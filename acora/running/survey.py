@@ -1,24 +1,21 @@
 """Settling, from the data, what a schema leaves open: types, the precision of clocks, and unlisted columns."""
 
 import os
-import re
 from collections.abc import Collection
 from typing import Any
 
-from acora.compiler.cells import Cell, Cells
+from acora.compiler.cells import Cells
 from acora.compiler.context import GIVEN_LABEL, ROW_NUMBER
 from acora.compiler.steps import Step
 from acora.errors import SchemaError
 from acora.planning.inputs import Inputs, read_rules
-from acora.planning.layout import NUMERIC, TEXTUAL, Layout, Profile, Type
+from acora.planning.layout import NUMERIC, TEMPORAL, TEXTUAL, Layout, Profile, Type
 from acora.running.checks import check_columns, unreadable
+from acora.running.inference import inferred_columns, meaning_of
 from acora.running.session import Session
+from acora.running.types import with_settled_types
 from acora.schema import ALL, Duration, MixedSystems, Schema
 from acora.schema.expressions import columns_in
-
-_IDENTIFIER = re.compile(r"(?i:(^|[_ ])id)$|[a-z]I[dD]$")
-# An unlisted text column is a bag of words if it has more values than this, most of them phrases.
-_MOST_CATEGORIES = 100
 
 
 def bare_layout(schema: Schema) -> Layout:
@@ -57,7 +54,7 @@ def survey_rules(session: Session) -> Session:
         for table, relation in session.context.stored.items()
         if session.layout.table(table).keep
     }
-    return with_profiles(session, reads_as=reads_as, tie_breakers=ties).with_computed_types()
+    return with_settled_types(with_profiles(session, reads_as=reads_as, tie_breakers=ties))
 
 
 def survey(session: Session, label_columns: Collection[str]) -> Session:
@@ -66,7 +63,7 @@ def survey(session: Session, label_columns: Collection[str]) -> Session:
     requested = {n: kind for n, kind in session.context.requested.types.items() if n not in (ROW_NUMBER, GIVEN_LABEL)}
     session = session.changed(layout=layout.model_copy(update={"requested": requested}))
     reads_as = _meanings(session, None) | layout.profile(target).reads_as
-    session = with_profiles(session, reads_as={target: reads_as}).with_computed_types()
+    session = with_settled_types(with_profiles(session, reads_as={target: reads_as}))
     types = {table: relation.types for table, relation in session.context.stored.items()}
     own = {n: kind for n, kind in session.context.requested.types.items() if n not in (ROW_NUMBER, GIVEN_LABEL)}
     session = with_profiles(session, types=types | {target: own | types.get(target, {})})
@@ -78,7 +75,7 @@ def survey(session: Session, label_columns: Collection[str]) -> Session:
         hidden = {column.lower() for column in label_columns} if _is_target(session, name) else set()
         _refuse_label(session.layout, name, hidden)
         if name in inferred:
-            tables[name]["columns"] = _inferred_columns(session, name, hidden)
+            tables[name]["columns"] = inferred_columns(session, name, hidden)
     resolved = layout.resolved.replace(tables=tables)
     session = session.changed(layout=session.layout.model_copy(update={"resolved": resolved}))
     return with_profiles(session, inferred=inferred, dotted={table: _dotted(session, table) for table in tables})
@@ -91,25 +88,6 @@ def _is_target(session: Session, table: str) -> bool:
     return len(sources) == 1 or identity(table) == identity(target)
 
 
-def _view(session: Session, table: str) -> tuple[Cells, Step | str]:
-    """The requested rows stand in for a target table that is not stored."""
-    return session.view(table if table in session.context.stored else None)
-
-
-def _meaning(session: Session, cells: Cells, source: Step | str, cell: Cell) -> Type | None:
-    """What every value of a text column is, if they are all numbers or all times."""
-    text, not_a_number = unreadable(session, cells, cell, as_number=True)
-    if session.example(source, text, f"{text} IS NOT NULL") is None:
-        return None
-    if session.example(source, text, f"({not_a_number}) OR {session.sql.inspection.has_leading_zero(text)}") is None:
-        return "float"
-    if session.example(source, text, session.sql.inspection.is_not_a_boolean(text)) is None:
-        return "boolean"
-    if session.example(source, *unreadable(session, cells, cell, as_number=False)) is not None:
-        return None
-    return "date" if session.example(source, text, f"LENGTH({text}) > 10") is None else "timestamp"
-
-
 def _meanings(session: Session, table: str | None) -> dict[str, Type]:
     cells, source = session.view(table)
     spec, found = cells.table, {}
@@ -118,9 +96,18 @@ def _meanings(session: Session, table: str | None) -> dict[str, Type]:
     markers = tuple(marker for column in computed for marker in column.missing)
     for name in dict.fromkeys(map(cells.find, [*names, *spec.kept_by])):
         if cells.types.get(name) in TEXTUAL and (
-            meaning := _meaning(session, cells, source, cells.stored(name, markers))
+            meaning := meaning_of(session, cells, source, cells.stored(name, markers))
         ):
             found[name] = meaning
+    # A text file's True is a data frame's true.
+    categories = [c.stored_in(name) for name, c in spec.listed.items() if c.kind == "category"]
+    for name in (name for names in categories for name in names) if spec.columns is not None else cells.types:
+        if cells.types.get(name) == "untyped" and name not in found:
+            text = cells.trimmed(cells.stored(name))
+            if not session.example(source, text, session.sql.inspection.is_not_a_boolean(text)) and session.example(
+                source, text, f"{text} IS NOT NULL"
+            ):
+                found[name] = "boolean"
     return found
 
 
@@ -153,18 +140,26 @@ def _with_clocks(session: Session) -> Session:
         session = with_profiles(session, numeric_clock=numeric)
 
     days: dict[str, tuple[str, ...]] = {}
+    zones: dict[str, dict[str, str]] = {}
     places: list[tuple[str | None, str]] = [(clock.table, clock.column) for own in clocks.values() for clock in own]
-    for owner, column in dict.fromkeys(
-        [*places, *([(None, target.cutoff)] if target.cutoff and target.horizon else [])]
-    ):
-        cells, source = session.view(owner)
-        cell = cells.stored(column)
-        if not cells.profile.numeric_clock and cell.type in (*TEXTUAL, "date", "timestamp"):
-            time = session.sql.d.or_null(cells.moment(cell))
-            # An empty column counts as dates too, which is the cautious reading.
-            if session.example(source, "1", f"{time} <> {session.sql.cells.midnight(time)}") is None:
-                days[owner or layout.target] = (*days.get(owner or layout.target, ()), column)
-    return with_profiles(session, day_clocks=days)
+    places += [(None, target.cutoff)] if target.cutoff and target.horizon else []
+    for owner, column in dict.fromkeys(places):
+        (cells, source), table = session.view(owner), owner or layout.target
+        cell, zone = cells.stored(column), cells.zones.get(column)
+        if cells.profile.numeric_clock or cell.type not in (*TEXTUAL, *TEMPORAL):
+            continue
+        time = session.sql.d.or_null(cells.moment(cell))
+        # An empty column counts as dates too, which is the cautious reading.
+        midnights = [
+            place
+            for place in dict.fromkeys([None, zone])
+            if session.example(source, "1", f"{time} <> {session.sql.cells.midnight(time, place)}") is None
+        ]
+        if midnights:
+            days[table] = (*days.get(table, ()), column)
+        if zone and None not in midnights:
+            zones.setdefault(table, {})[column] = zone
+    return with_profiles(session, day_clocks=days, zones=zones)
 
 
 def _check_lengths(schema: Schema, numeric: bool) -> None:
@@ -188,36 +183,8 @@ def _refuse_label(layout: Layout, name: str, label_columns: set[str]) -> None:
         )
 
 
-def _inferred_columns(session: Session, table: str, hidden: set[str]) -> dict[str, str]:
-    schema, (cells, source) = session.layout.resolved, _view(session, table)
-    spec = cells.table
-    structural: set[str | None] = {*spec.key, *spec.valid, ROW_NUMBER, GIVEN_LABEL, *spec.kept_by}
-    structural |= {column for link in schema.links_from(table) for column in link.start.columns}
-    structural |= {clock.column for other in schema.tables for clock in schema.clocks(other) if clock.table == table}
-    if table == schema.target.table:
-        structural |= {schema.target.cutoff, *schema.target.group}
-    names = [name for name in cells.types if name not in structural and name.lower() not in hidden]
-    kinds = {name: _kind(session, cells, source, name) for name in names if not name.startswith("sql:")}
-    return {name: kind for name, kind in kinds.items() if kind}
-
-
-def _kind(session: Session, cells: Cells, source: Step | str, name: str) -> str | None:
-    cell = cells.stored(name)
-    meaning = _meaning(session, cells, source, cell) or "text" if cell.type == "untyped" else cell.type
-    if meaning in ("date", "timestamp"):
-        return None if cells.profile.numeric_dates else "date"
-    if meaning in ("other", "empty"):
-        return None
-    if _IDENTIFIER.search(name):
-        return "id"
-    if meaning in NUMERIC:
-        return "number"
-    found = session.ask(session.sql.inspection.wordiness, source, cells.text(cell))
-    return "text" if found["n"] > _MOST_CATEGORIES and found["spaced"] > 0.5 else "category"
-
-
 def _dotted(session: Session, table: str) -> tuple[str, ...]:
-    (cells, source), dotted = _view(session, table), []
+    (cells, source), dotted = session.view(table if table in session.context.stored else None), []
     for name, column in cells.table.listed.items():
         if "icd9" in column.systems and all(cells.find(stored) in cells.types for stored in column.reads(name)):
             pattern = r"^icd9:.*\." if isinstance(column.system, MixedSystems) else r"\."

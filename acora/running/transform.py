@@ -18,6 +18,7 @@ from acora.running.outputs import DenseOutput, Output
 from acora.running.requests import Rows, completed, with_requests
 from acora.running.routing import Router
 from acora.running.session import Progress, Session, silent
+from acora.running.types import with_settled_types
 
 # What one row of a path takes, with the tables grouped from it, while a pass runs.
 _BYTES_PER_ROW = 200
@@ -39,7 +40,7 @@ def open_plan(engine: Engine, blueprint: Blueprint, given: Any, progress: Progre
     session = Session.over(engine, blueprint.layout, inputs.stored, progress)
     session = with_requests(session, completed(session, Rows.of(given, engine), inputs.requested))
     check_columns(session, inputs)
-    session = session.with_computed_types()
+    session = with_settled_types(session)
     check_spellings(session, blueprint)
     check_data(session, inputs, paths_of(blueprint))
     return session

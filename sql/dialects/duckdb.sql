@@ -4,6 +4,10 @@
 {% macro text(x) %} CAST({{ x }} AS VARCHAR) {% endmacro %}
 {% macro double(x) %} CAST({{ x }} AS DOUBLE) {% endmacro %}
 {% macro try_double(x) %} TRY_CAST({{ x }} AS DOUBLE) {% endmacro %}
+{# Null for text that is no number, and an error for a fraction, which a cast would round. #}
+{% macro whole(x) %}
+CASE WHEN {{ try_double(x) }} % 1 = 0 THEN CAST({{ x }} AS BIGINT) WHEN ISFINITE({{ try_double(x) }}) THEN ERROR({{ x }} || ' is not a whole number, as all were at fit') END
+{% endmacro %}
 {% macro or_null(x) %} TRY({{ x }}) {% endmacro %}
 {% macro is_finite(x) %} ISFINITE({{ x }}) {% endmacro %}
 {% macro string(quoted) %} {{ "(" ~ quoted | replace("\x00", "' || CHR(0) || '") ~ ")" if "\x00" in quoted else quoted }} {% endmacro %}
@@ -12,6 +16,10 @@
 {% macro microseconds(x) %} EPOCH_US({{ x }}) {% endmacro %}
 {% macro utc(x) %} MAKE_TIMESTAMP(EPOCH_US({{ x }})) {% endmacro %}
 {% macro zoned(x) %} CAST({{ x }} AS TIMESTAMPTZ) {% endmacro %}
+{% macro from_nanoseconds(x) %} MAKE_TIMESTAMP(EPOCH_NS({{ x }}) // 1000) {% endmacro %}
+{# The wall clock in a named zone at a UTC time, and the other way round. #}
+{% macro wall_clock(t, zone) %} TIMEZONE({{ zone | string }}, TIMEZONE('UTC', {{ t }})) {% endmacro %}
+{% macro from_wall_clock(t, zone) %} {{ utc("TIMEZONE(" ~ zone | string ~ ", " ~ t ~ ")") }} {% endmacro %}
 {% macro interval(count, unit) %} INTERVAL '{{ count }} {{ unit }}' {% endmacro %}
 
 {# Text #}

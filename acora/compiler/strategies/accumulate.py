@@ -9,6 +9,7 @@ from acora.compiler.follow import carried, clock_alias, hops_of
 from acora.compiler.states import States
 from acora.compiler.steps import Step
 from acora.compiler.strategies.reader import Reader, Selection
+from acora.compiler.tables import is_seen_as_it_happens
 from acora.planning.paths import Path
 from acora.schema import ALL, Duration
 
@@ -30,7 +31,8 @@ class Accumulate(Reader):
             times["seen"] = seen[0] if len(seen) == 1 else f"GREATEST({', '.join(seen)})"
             marks["enter"] = ("cutoff", "seen")
         # Sorting is the cost here, and one sort will do when a row is seen just as it happens.
-        happened = "seen" if len(seen) == 1 and self._is_seen_at_once(path) else "happened"
+        table = context.layout.clock_table(path)
+        happened = "seen" if table and len(seen) == 1 and is_seen_as_it_happens(context, table) else "happened"
         for window in (window for window in need.windows if window != ALL):
             times.setdefault(happened, f"{clock_alias(hops)}.happened")
             marks[alias("leave", window)] = (alias("start", window), happened)
@@ -70,13 +72,6 @@ class Accumulate(Reader):
         derived = super()._derived()
         monthly = [derived[self.context.aliases.window("start", w)] for w in self.windows if Duration.parse(w).months]
         return derived | ({"lane": self.context.sql.accumulate.lane(monthly)} if monthly else {})
-
-    def _is_seen_at_once(self, path: Path) -> bool:
-        table = self.context.layout.clock_table(path)
-        clocks = self.context.layout.resolved.clocks(table) if table else []
-        if table is None or len(clocks) != 1 or self.context.layout.table(table).precision == "day":
-            return False
-        return not self.context.cells(clocks[0].table).is_day_clock(clocks[0].column)
 
     @property
     def _place(self) -> list[str]:

@@ -1,12 +1,12 @@
 {# From a stored table to rows that paths can use. #}
 
-{% macro clean(source, columns, lenders, conditions) %}
+{% macro clean(source, columns, lookups, conditions) %}
 -- The table's usable rows, with missing values as nulls. A row counts at cutoffs after `seen`.
 SELECT
   {{ columns | aliased }}
 FROM {{ source }} AS t
-{% for lender in lenders %}
-JOIN {{ lender.step }} AS {{ lender.alias }} ON {{ lender.on | join(" AND ") }}
+{% for lookup in lookups %}
+{{ "LEFT " if lookup.optional }}JOIN {{ lookup.step }} AS {{ lookup.alias }} ON {{ lookup.on | join(" AND ") }}
 {% endfor %}
 {{ conditions | where }}
 {% endmacro %}
@@ -47,3 +47,17 @@ FROM {{ rows }}
 {% macro is_among(keys, wanted, names) %}
 EXISTS (SELECT 1 FROM {{ wanted }} AS w WHERE {% for key in keys %}w.{{ names[loop.index0] }} = {{ key }}{{ " AND " if not loop.last }}{% endfor %})
 {% endmacro %}
+
+{# Nulls are not filtered out: the engine would then clean every row, before finding the distinct ones. #}
+{% macro dictionary(source, stored, raw, value) %}
+SELECT raw, value, CASE WHEN value IS NOT NULL THEN CAST(DENSE_RANK() OVER (ORDER BY value) AS INTEGER) END AS code
+FROM (SELECT {{ raw }} AS raw, {{ value }} AS value FROM (SELECT DISTINCT {{ stored }} FROM {{ source }}) AS t) AS cells
+{% endmacro %}
+
+{% macro recoded(rows, columns, dictionary) %}
+SELECT d.code AS value, r.{{ columns | join(", r.") }}
+FROM {{ rows }} AS r
+JOIN (SELECT DISTINCT value, code FROM {{ dictionary }} WHERE value IN (SELECT value FROM {{ rows }})) AS d ON d.value = r.value
+{% endmacro %}
+
+{% macro decoded(code, dictionary) %} (SELECT MIN(d.value) FROM {{ dictionary }} AS d WHERE d.code = {{ code }}) {% endmacro %}

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from reference.features import Feature, Reference
 
 import acora
+from acora.compiler.strategies import FEW_REQUESTS
 
 # Orphans and unrecognised codes are put there on purpose.
 pytestmark = pytest.mark.filterwarnings("ignore::acora.AcoraWarning")
@@ -102,6 +103,11 @@ def problems(case, spread_tolerance=1e-9):
         output = fitted[strategy].transform(case.requests)
         assert list(output.columns) == plan.names
         found += disagreements(strategy, output, range(len(keys)), names, expected, spread_tolerance)
+
+        # Many requests take other code than few: values become integer codes, and repeats are merged.
+        many = list(range(len(keys))) * (FEW_REQUESTS // len(keys) + 1)
+        output = fitted[strategy].transform(case.requests.take(many))[-len(keys) :]
+        found += disagreements(f"{strategy} of many", output, range(len(keys)), names, expected, spread_tolerance)
 
         output = run_exported(plan, case, strategy)
         assert sorted(output["id"]) == sorted(case.tables["t"]["id"].to_pylist())

@@ -39,7 +39,10 @@ def shop(rows, events, reviews, people):
             columns(rows, person=people, tier=["a", "b"], y=2) | {"id": range(rows), "cutoff": times(rows)}
         ),
         "events": pd.DataFrame(
-            columns(events, person=people, shop=5, x=50, code=9, note=notes) | {"at": times(events)}
+            columns(
+                events, person=people, shop=5, x=50, code=["a", " A", "b", "B ", "c", "d", "é", "", None], note=notes
+            )
+            | {"at": times(events)}
         ),
         "reviews": pd.DataFrame(columns(reviews, shop=5, stars=5, topic=["a", "b", "c"]) | {"at": times(reviews)}),
     }

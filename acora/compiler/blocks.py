@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from acora.compiler.context import Context
+from acora.compiler.dictionaries import dictionary_of, recoded
 from acora.compiler.follow import DAY
 from acora.compiler.requests import request_rows
 from acora.compiler.scans import Scans, needs_of, request_keys, words_for
@@ -175,6 +176,8 @@ class _Compiler:
 
     def _bag_formula(self, feature: Feature, states: States, needed: dict[Weight, None]) -> str:
         macros = self.context.sql.bags
+        if feature.is_text and (codes := dictionary_of(self.context, feature.subject)):
+            return self.context.sql.tables.decoded(macros.mode_of_codes(states), codes)
         macro = getattr(macros, feature.statistic)
         formula: str = macro(states, _Weights(needed, feature.label), feature.variant)
         if feature.variant == "difference":
@@ -188,7 +191,8 @@ class _Compiler:
         columns = {str(weight): weigh(reference, self.blueprint.teaching, weight)[slots, values] for weight in needed}
         texts = pa.array(reference.values, pa.string()).take(values)
         name = (*words_for(self.layout, subject, ""), "reference")
-        return self.context.steps.constant(name, slot=slots.astype(np.int32), value=texts, **columns)
+        weights = self.context.steps.constant(name, slot=slots.astype(np.int32), value=texts, **columns)
+        return recoded(self.context, subject, weights)
 
     def _value_counts(self, reader: Reader, group: _Group, features: list[Feature]) -> Block:
         name, steps = words_for(self.layout, group.subject, group.window), self.context.steps
@@ -196,7 +200,7 @@ class _Compiler:
         values = {
             value: choice for choice, value in enumerate(dict.fromkeys(str(feature.value) for feature in features))
         }
-        choices = steps.choices((*name, "values"), values)
+        choices = recoded(self.context, group.subject, steps.choices((*name, "values"), values))
         chosen = steps.add((*name, "chosen"), self.context.sql.paths.chosen, counts, choices)
         step = reader.spread(name, reader.by_request(name, chosen), ["choice", "n"])
         return Block(step, [BlockOutput(feature, "n", values[str(feature.value)]) for feature in features])
@@ -214,7 +218,10 @@ class _Compiler:
         # With `by`, one formula serves a feature for each value.
         columns = {formula: f"f_{index + 1}" for index, formula in enumerate(dict.fromkeys(formulas))}
         named = {column: formula for formula, column in columns.items()}
-        step = self.context.steps.add(name, self.context.sql.paths.finish, aggregated, ["id", *keys], named)
+        codes = [dictionary_of(self.context, feature.subject) for feature in features if feature.is_text]
+        step = self.context.steps.add(
+            name, self.context.sql.paths.finish, aggregated, ["id", *keys], named, reads=codes
+        )
         choices = {value: choice for choice, value in enumerate(values)}
         outputs = [
             BlockOutput(feature, columns[formula], None if feature.value is None else choices[feature.value])

@@ -58,6 +58,8 @@ class Context:
     requested: Relation
     steps: Steps
     aliases: Aliases = field(default_factory=Aliases)
+    # The tables and columns whose values are replaced by codes from a dictionary.
+    encoded: frozenset[tuple[str, str]] = frozenset()
 
     def relation(self, table: str) -> Relation:
         return self.stored[self.layout.stored_name(table)]

@@ -1,6 +1,6 @@
 """Joining a path's tables to the requests, under every time condition."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from acora.compiler.cells import Key
@@ -42,7 +42,7 @@ def own_keys(context: Context) -> tuple[tuple[Key, ...], tuple[Key, ...]]:
 def hops_of(
     context: Context,
     path: Path,
-    columns: Iterable[str],
+    columns: Sequence[str],
     leave_out_self: bool = True,
     skipped: int = 0,
     few: Step | None = None,
@@ -87,7 +87,7 @@ def has_known(context: Context, path: Path) -> bool:
 
 
 def carried(
-    context: Context, path: Path, hops: list[JoinedHop], columns: Iterable[str], times: bool, anchor: str = "r.cutoff"
+    context: Context, path: Path, hops: list[JoinedHop], columns: Sequence[str], times: bool, anchor: str = "r.cutoff"
 ) -> dict[str, str]:
     """What each row of a path passes on: its time as `elapsed` since the anchor, `known`, and its values."""
     layout, difference = context.layout, context.sql.cells.difference
@@ -118,7 +118,7 @@ def _distance(context: Context, path: Path, date: str, anchor: str) -> str:
     return macros.unless(f"{date if numeric else macros.past_from(date)} >= r.cutoff", distance)
 
 
-def _own_row(context: Context, columns: Iterable[str]) -> Step:
+def _own_row(context: Context, columns: Sequence[str]) -> Step:
     """The requested row's own columns. The row itself cannot be dropped, so `exclude` blanks the cell."""
     cells, target, source = context.requested_cells(), context.layout.target, context.requested.source
     selected, reads = {"id": f"t.{ROW_NUMBER}"}, list[Step]()

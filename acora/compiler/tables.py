@@ -5,23 +5,25 @@ from typing import NamedTuple
 
 from acora.compiler.cells import Cells, Key, needs_lexicon
 from acora.compiler.context import Context
+from acora.compiler.dictionaries import dictionary
 from acora.compiler.lexicons import excluded_cells
 from acora.compiler.steps import Step
 from acora.schema import Column, Link
 from acora.schema.schema import Clock
 
 
-class _Lender(NamedTuple):
+class _Lookup(NamedTuple):
     step: Step
     alias: str
     on: list[str]
+    optional: bool = False
 
 
 def usable_rows(
     context: Context,
     table: str,
     keys: Iterable[Key],
-    columns: Iterable[str] = (),
+    columns: Sequence[str] = (),
     bare: Sequence[Key] = (),
     among: tuple[Step, Sequence[str]] | None = None,
 ) -> Step:
@@ -36,7 +38,11 @@ def usable_rows(
     for name in columns:
         selected |= values(context, cells, name)
 
-    times, lenders = _times(context, table)
+    times, lookups = _times(context, table)
+    for name in (name for name in columns if (table, name) in context.encoded):
+        [cell], alias = cells.cells_of(name, spec.listed[name]), f"codes_{len(lookups)}"
+        lookups.append(_Lookup(dictionary(context, table, name), alias, [f"{alias}.raw = {cell.sql}"], optional=True))
+        selected[aliases.value(name)] = f"{alias}.code"
     conditions = [cells.expression(spec.where)] if spec.where else []
     # With one clock and a cutoff, comparing the two already drops the rows without a time.
     if spec.keep or "known" in times or not context.layout.has_cutoff:
@@ -57,7 +63,7 @@ def usable_rows(
         selected |= {aliases.key(key): cells.key(key) for key in map(cells.own_key, spec.key)}
         selected |= {name: sql for name, (sql, _) in preference.items()}
     rows = context.steps.add(
-        (table, "rows"), context.sql.tables.clean, source, selected | times, lenders, conditions, reads=reads
+        (table, "rows"), context.sql.tables.clean, source, selected | times, lookups, conditions, reads=reads
     )
     if not spec.keep:
         return rows
@@ -111,7 +117,7 @@ def is_seen_as_it_happens(context: Context, table: str) -> bool:
     return times["seen"] == times.get("happened")
 
 
-def _times(context: Context, table: str) -> tuple[dict[str, str], list[_Lender]]:
+def _times(context: Context, table: str) -> tuple[dict[str, str], list[_Lookup]]:
     layout, cells = context.layout, context.cells(table)
     delay = layout.resolved.target.horizon if table == layout.earlier_labels else None
     clocks = layout.resolved.clocks(table)
@@ -137,7 +143,7 @@ def _times(context: Context, table: str) -> tuple[dict[str, str], list[_Lender]]
     )
 
 
-def _lender(context: Context, link: Link, clocks: list[Clock], alias: str) -> _Lender:
+def _lender(context: Context, link: Link, clocks: list[Clock], alias: str) -> _Lookup:
     child, parent = context.cells(link.start.table), context.cells(link.end.table)
     own_keys, parent_keys = context.keys(link)
     keys = {f"k_{index}": parent.key(key) for index, key in enumerate(parent_keys)}
@@ -148,4 +154,4 @@ def _lender(context: Context, link: Link, clocks: list[Clock], alias: str) -> _L
     conditions += [parent.expression(parent.table.where)] if parent.table.where else []
     arguments = (context.relation(link.end.table).source, keys, readings, seen, conditions)
     step = context.steps.add((link.end.table, "clock"), context.sql.tables.lent_clock, *arguments)
-    return _Lender(step, alias, [f"{alias}.k_{index} = {child.key(key)}" for index, key in enumerate(own_keys)])
+    return _Lookup(step, alias, [f"{alias}.k_{index} = {child.key(key)}" for index, key in enumerate(own_keys)])

@@ -1,12 +1,14 @@
 """Computing a plan's features for requested rows."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from acora.compiler.blocks import Block, compile_blocks
+from acora.compiler.dictionaries import encodable
 from acora.compiler.strategies import FEW_REQUESTS
 from acora.engine.engine import Engine
 from acora.planning.blueprint import Blueprint
@@ -60,6 +62,8 @@ def transform(
     compiled = {} if compiled is None else compiled
     ways = [(route.strategy, route.merge_alike) for route in routes.values()]
     if (blocks := compiled.get(case := repr((context.stored, context.requested, ways, parts, size)))) is None:
+        if size >= FEW_REQUESTS:
+            context = replace(context, encoded=encodable(context.layout, (f.subject for f in blueprint.features)))
         blocks = [b for part in range(parts) for b in compile_blocks(context, blueprint, routes, (part, parts), size)]
         if len(compiled) >= _MOST_COMPILED:
             compiled.clear()

@@ -13,6 +13,9 @@ CASE WHEN {{ s.count("*") }} = 1 THEN 0 ELSE LN({{ s.sum("n") }}) - {{ s.sum("n 
 {# A tie goes to the value that sorts first. #}
 {% macro mode(s, w, variant) %} {{ d.part(s.min(d.ranked(["-n", "value"])), 2) }} {% endmacro %}
 
+{# The same for integer codes, which share one number with the count: that compares much faster than a pair. #}
+{% macro mode_of_codes(s) %} ({{ s.min("value - CAST(n AS BIGINT) * 2147483648") }} & 2147483647) {% endmacro %}
+
 {% macro unseen(s, w, variant) %} {{ s.sum("n") }} - COALESCE({{ _size(s, w) }}, 0) {% endmacro %}
 
 {% macro cosine(s, w, variant) %}

@@ -28,7 +28,7 @@ def connect(
     settings = {name: value for name, value in limits.items() if value}
     if isinstance(database, duckdb.DuckDBPyConnection):
         # Not a cursor, which would miss the connection's temporary tables and registered frames.
-        with _USERS_CONNECTION, changed(database, settings):
+        with _USERS_CONNECTION, changed(_usable(database), settings):
             yield database
     elif database is None and not settings:
         with closing(_shared_instance(os.getpid()).cursor()) as cursor:
@@ -60,6 +60,14 @@ def _quiet(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     return connection.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
 
 
+def _usable(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    try:
+        connection.execute("SELECT 1").fetchall()
+    except duckdb.Error as error:
+        raise DataError(f"The DuckDB connection cannot be used: {error}") from error
+    return connection
+
+
 def _attach(connection: duckdb.DuckDBPyConnection, file: Path) -> None:
     try:
         connection.execute(f"ATTACH {templates('duckdb').string(str(file))} AS acora_source (TYPE DUCKDB, READ_ONLY)")
@@ -77,10 +85,7 @@ def changed(connection: duckdb.DuckDBPyConnection, settings: dict[str, Any]) -> 
     def current(name: str) -> Any:
         return connection.execute("SELECT current_setting(?)", [name]).fetchall()[0][0]
 
-    try:
-        before = {name: current(name) for name in ("threads", *settings)}
-    except duckdb.Error as error:
-        raise DataError(f"The DuckDB connection cannot be used: {error}") from error
+    before = {name: current(name) for name in settings}
     try:
         for name, value in settings.items():
             connection.execute(f"SET {name} = ?", [value])

@@ -161,4 +161,8 @@ def picklable(given: SchemaLike, data: Data) -> Data:
         return data
     schema = Schema.of(given)
     with start(schema, locate(schema, data), Resources()) as engine:
-        return {table: engine.everything(engine.open(table).source) for table in schema.tables if engine.has(table)}
+        return {
+            table: engine.everything(engine.sources.open(table).source)
+            for table in schema.tables
+            if engine.sources.has(table)
+        }

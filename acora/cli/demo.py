@@ -68,7 +68,7 @@ def _show_tables(console: Console, engine: Engine, schema: Schema) -> None:
         columns = ", ".join(f"{column} ({described.kind})" for column, described in spec.listed.items())
         table.add_row(
             name,
-            f"{engine.everything(engine.open(name).source).num_rows:,}",
+            f"{engine.everything(engine.sources.open(name).source).num_rows:,}",
             spec.time or schema.target.cutoff,
             columns,
         )

@@ -45,7 +45,7 @@ def open_schema(engine: Engine, schema: Schema, options: Options, progress: Prog
     # This raises for a table that would leak, before any data is read.
     find_paths(schema, options.depth, lambda path: "not yet known")
     progress("Reading tables", 0, 1)
-    tables = [table for table in schema.tables if table != schema.target.table or engine.has(table)]
+    tables = [table for table in schema.tables if table != schema.target.table or engine.sources.has(table)]
     session = survey_rules(Session.over(engine, bare_layout(schema), tables, progress))
     progress("Reading tables", 1, 1)
     return session
@@ -54,7 +54,7 @@ def open_schema(engine: Engine, schema: Schema, options: Options, progress: Prog
 def training_set(session: Session) -> tuple[Rows, pa.Array | None]:
     """The stored target table's rows, and their labels if the schema names a label."""
     target = session.layout.resolved.target
-    types = session.engine.open(target.table).types
+    types = session.engine.sources.open(target.table).types
     wanted = {target.label: "the label", target.cutoff: "the cutoff"} | dict.fromkeys(target.group, "the group")
     check_columns(session, Inputs(stored={target.table: {name: why for name, why in wanted.items() if name}}))
     rows = stored_rows(session, types)
@@ -109,7 +109,7 @@ def fit(session: Session, given: Any, y: Any, options: Options) -> Fitted:
         features=(),
         teaching=teaching,
         references=tuple(learnt.references),
-        origin=session.engine.location.origin,
+        origin=session.engine.sources.location.origin,
         candidates=candidates,
         skipped=tuple(skipped),
         notes=tuple(dict.fromkeys(notes)),

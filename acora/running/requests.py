@@ -35,7 +35,7 @@ class Rows(NamedTuple):
             return rows
         if not isinstance(rows, Path):
             return cls(to_arrow(rows, "X"))
-        source, types, *_ = engine.read(rows, "rows")
+        source, types, *_ = engine.sources.read(rows, "rows")
         return cls(engine.everything(source), frozenset(name for name in types if types[name] == "untyped"))
 
 
@@ -47,7 +47,7 @@ def with_requests(session: Session, rows: Rows, labels: pa.Array | None = None) 
     table = table.append_column(ROW_NUMBER, pa.array(np.arange(count, dtype=np.int32)))
     if labels is not None:
         table = table.append_column(GIVEN_LABEL, labels)
-    relation = session.engine.read(table, "requests")
+    relation = session.engine.sources.read(table, "requests")
     untyped: Types = {name: "untyped" for name in rows.untyped if relation.types.get(name) == "text"}
     return replace(session.changed(requested=relation._replace(types=relation.types | untyped)), rows=count)
 
@@ -64,10 +64,10 @@ def completed(session: Session, rows: Rows, wanted: Mapping[str, str]) -> Rows:
     if not lacking:
         return rows
     problem = f"The requested rows have no column {lacking[0]!r} ({wanted[lacking[0]]})."
-    if not key or not set(key) <= set(given.types) or not session.engine.has(target):
+    if not key or not set(key) <= set(given.types) or not session.engine.sources.has(target):
         raise DataError(f"{problem} {suggest(lacking[0], rows.table.column_names)}")
 
-    session = session.changed(stored={**session.context.stored, target: session.engine.open(target)})
+    session = session.changed(stored={**session.context.stored, target: session.engine.sources.open(target)})
     cells, sql = session.context.cells(target), session.sql
     columns = list(dict.fromkeys(map(cells.find, lacking)))
     _check_stored(session, {name: wanted[name] for name in lacking})

@@ -10,7 +10,8 @@ from acora.compiler.cells import Cells
 from acora.compiler.context import Context, Relation
 from acora.compiler.steps import Names, Step, Steps
 from acora.compiler.templates import Sql
-from acora.engine.engine import PREFIX, Engine
+from acora.engine.database import PREFIX
+from acora.engine.engine import Engine
 from acora.planning.layout import Layout
 
 # Told the stage, how many of its queries are done, and how many there are.
@@ -31,7 +32,7 @@ class Session:
     @classmethod
     def over(cls, engine: Engine, layout: Layout, tables: Iterable[str], progress: Progress = silent) -> "Session":
         """A session with these tables open, and no requested rows yet."""
-        stored = {table: engine.open(table) for table in tables}
+        stored = {table: engine.sources.open(table) for table in tables}
         return cls(engine, Context(engine.sql, layout, stored, Relation("", {}), Steps(Names(PREFIX))), 0, progress)
 
     @property

@@ -44,7 +44,7 @@ def survey_rules(session: Session) -> Session:
         for link in session.layout.resolved.links_from(table):
             inputs.read(table, link.start.columns, f"in the link {link}")
     for table in inputs.stored:
-        session.engine.open(table)
+        session.engine.sources.open(table)
     check_columns(session, inputs)
     reads_as = {table: _meanings(session, table) for table in session.context.stored}
     # The label comes last, so that it decides only between rows that no feature can tell apart.
@@ -83,7 +83,7 @@ def survey(session: Session, label_columns: Collection[str]) -> Session:
 
 def _is_target(session: Session, table: str) -> bool:
     """Whether a table is the target, perhaps listed again under another name."""
-    schema, target, identity = session.layout.resolved, session.layout.target, session.engine.identity
+    schema, target, identity = session.layout.resolved, session.layout.target, session.engine.sources.identity
     sources = {os.path.normpath(schema.tables[name].source or name) for name in (table, target)}
     return len(sources) == 1 or identity(table) == identity(target)
 

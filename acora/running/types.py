@@ -48,7 +48,7 @@ def _computed(session: Session, table: str | None) -> Types:
         if all(cells.find(column) in cells.types for column in columns_in(text)):
             where = f"tables.{table or session.layout.target}." + (f"columns.{name}.sql" if name else "where")
             try:
-                [kind] = session.engine.types(f"SELECT {cells.expression(text)} FROM {source} AS t").values()
+                [kind] = session.engine.database.types(f"SELECT {cells.expression(text)} FROM {source} AS t").values()
             except QueryError as error:
                 raise SchemaError(f"{where}: {error}") from error
             if not name and kind not in ("boolean", "integer"):

@@ -171,6 +171,8 @@ def test_an_empty_table_gives_empty_statistics(build, table):
         pytest.param(databases.horizon_with_numbers, 2, id="a period with one teaching bag"),
         pytest.param(databases.horizon_with_classes, 12, id="a bag that matches its reference where nothing varies"),
         pytest.param(databases.pools_of_codes, 0, id="an unrecognised code and only a short window"),
+        pytest.param(databases.pools_of_codes, 187, id="a roll-up that repeats a finer one"),
+        pytest.param(databases.default_statistics, 10124934, id="a value held only by the groups 007 and 7"),
     ],
 )
 def test_rare_databases_agree_with_the_reference(build, seed):

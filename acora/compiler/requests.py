@@ -16,8 +16,8 @@ def request_rows(context: Context, keys: Iterable[Key], split: Split | None = No
     """`id`, `cutoff`, the keys and, given a split, the `slot` whose references each row uses."""
     columns, derived = _basics(context, keys), {}
     if split:
-        columns["group_hash"] = _group_hash(context, split.group)
-        derived["slot"] = f"CAST(group_hash % {split.folds}{_periods_known(context, split)} AS INTEGER)"
+        columns["fold_hash"] = _fold_hash(context, split.group)
+        derived["slot"] = f"CAST(fold_hash % {split.folds}{_periods_known(context, split)} AS INTEGER)"
     return _step(context, "requests", columns, derived)
 
 
@@ -30,7 +30,7 @@ def labelled_rows(context: Context, split: Split) -> Step:
     """Each training row's `label`, `fold`, and `period`, besides."""
     columns = _basics(context, ()) | _labels(context, split)
     return _step(
-        context, "labelled", columns, {"fold": f"group_hash % {split.folds}", "period": _period(context, split)}
+        context, "labelled", columns, {"fold": f"fold_hash % {split.folds}", "period": _period(context, split)}
     )
 
 
@@ -46,7 +46,7 @@ def training_rows(context: Context, keys: Iterable[Key], group: tuple[str, ...],
         label_bin = macros.index_of("label", [number(float(name)) for name in teaching.classes])
     else:
         label_bin = macros.index_of("label", [context.sql.string(name) for name in teaching.classes])
-    cell = f"({label_bin} * {split.periods} + {_period(context, split)}) * {split.folds} + group_hash % {split.folds}"
+    cell = f"({label_bin} * {split.periods} + {_period(context, split)}) * {split.folds} + fold_hash % {split.folds}"
     derived = {"cell": f"CAST(COALESCE({cell}, -1) AS INTEGER)"}
     if teaching.numeric:
         derived["exact_label"] = f"COALESCE({context.sql.learning.exact('label')}, 0)"
@@ -65,9 +65,13 @@ def _basics(context: Context, keys: Iterable[Key]) -> dict[str, str]:
 
 
 def _group_hash(context: Context, group: tuple[str, ...]) -> str:
-    """Without a group, each row is its own."""
-    if not group:
-        return f"t.{ROW_NUMBER}"
+    """Tells groups apart. Without a group, each row is its own."""
+    cells = context.requested_cells()
+    texts = [cells.text(cells.stored(name)) for name in group]
+    return context.sql.requests.group_hash(texts) if group else f"t.{ROW_NUMBER}"
+
+
+def _fold_hash(context: Context, group: tuple[str, ...]) -> str:
     cells = context.requested_cells()
     return context.sql.requests.group_hash([_group_text(cells, name) for name in group])
 
@@ -86,7 +90,8 @@ def _label(context: Context) -> Cell:
 def _labels(context: Context, split: Split) -> dict[str, str]:
     cells, label = context.requested_cells(), _label(context)
     return _location(context, split.group) | {
-        "label": cells.number(label) if label.type in NUMERIC else cells.text(label)
+        "fold_hash": _fold_hash(context, split.group),
+        "label": cells.number(label) if label.type in NUMERIC else cells.text(label),
     }
 
 

@@ -1,6 +1,7 @@
 """Every feature that a plan without a budget should have, and its value for each requested row."""
 
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from reference import bags, codes, quantities
@@ -152,14 +153,17 @@ class Reference:
                     yield statistic, window, by, "", [quantities.of_numbers(statistic, row.get(by, [])) for row in rows]
 
     def levels(self, members):
-        """A roll-up that changes no code in the training data is left out."""
+        """A roll-up is left out if, for the codes in the training rows' bags, it only repeats the next finer level."""
         possible = {level for _, column in members for system in column.systems for level in codes.LEVELS[system]}
+        finest_first = dict.fromkeys(level for system in ("icd10", "atc", "ndc") for level in codes.LEVELS[system])
+        window = widest(self.windows_of([path for path, _ in members]))
         changing = {
             level
-            for level in possible
-            for _, column in members
-            for row in column.rows
-            if set(column.items(row, level)) - set(column.items(row))
+            for finer, level in pairwise(["", *(level for level in finest_first if level in possible)])
+            for path, column in members
+            for request in self.training
+            for reached in self.reached(path, request, window)
+            if set(column.items(reached.row, level)) - set(column.items(reached.row, finer))
         }
         return ["", *sorted(changing)]
 

@@ -31,12 +31,17 @@ def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
             raise OptionError(f"{output} is a folder. Name a file to write.")
 
 
-def _matches(path: Path, pattern: Path) -> bool:
-    # Only the part that does not exist is a pattern: a real folder may have brackets in its name.
+def split_glob(pattern: Path) -> tuple[Path, Path]:
+    """The folder that exists, and the rest. Only the rest is a pattern: a real folder may have brackets in its name."""
     real = next((parent for parent in pattern.parents if parent.exists()), pattern)
+    return real, pattern.relative_to(real)
+
+
+def _matches(path: Path, pattern: Path) -> bool:
+    real, wanted = split_glob(pattern)
     if not path.is_relative_to(real):
         return False
-    inside, wanted = path.relative_to(real), pattern.relative_to(real)
+    inside = path.relative_to(real)
     deep_enough = "**" in wanted.parts or len(inside.parts) == len(wanted.parts)
     return deep_enough and fnmatch(inside.as_posix(), wanted.as_posix().replace("**/", "*"))
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import duckdb
 
 from acora.errors import DataError, OptionError, suggest
+from acora.files import split_glob
 from acora.planning.blueprint import Origin
 from acora.schema import Schema
 
@@ -69,9 +70,8 @@ def files_at(place: Path) -> list[Path]:
     if place.is_dir():
         inside = (path for path in place.rglob("*") if path.is_file())
         return sorted(p for p in inside if not any(part[0] in "._" for part in p.relative_to(place).parts))
-    # Only the part that does not exist is a pattern: a real folder may have brackets in its name.
-    real = next(parent for parent in place.parents if parent.exists())
-    matches = glob.glob(str(place.relative_to(real)), root_dir=real, recursive=True)  # noqa: PTH207
+    real, pattern = split_glob(place)
+    matches = glob.glob(str(pattern), root_dir=real, recursive=True)  # noqa: PTH207
     return sorted(real / match for match in matches if (real / match).is_file())
 
 

@@ -102,12 +102,9 @@ def _meanings(session: Session, table: str | None) -> dict[str, Type]:
     # A text file's True is a data frame's true.
     categories = [c.stored_in(name) for name, c in spec.listed.items() if c.kind == "category"]
     for name in (name for names in categories for name in names) if spec.columns is not None else cells.types:
-        if cells.types.get(name) == "untyped" and name not in found:
-            text = cells.trimmed(cells.stored(name))
-            if not session.example(source, text, session.sql.inspection.is_not_a_boolean(text)) and session.example(
-                source, text, f"{text} IS NOT NULL"
-            ):
-                found[name] = "boolean"
+        unknown = cells.types.get(name) == "untyped" and name not in found
+        if unknown and meaning_of(session, cells, source, cells.stored(name)) == "boolean":
+            found[name] = "boolean"
     return found
 
 

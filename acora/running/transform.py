@@ -24,7 +24,7 @@ from acora.running.types import with_settled_types
 
 # What one row of a path takes, with the tables grouped from it, while a pass runs.
 _BYTES_PER_ROW = 200
-# Even with memory to spare, smaller passes are no slower than one of this size.
+# Without a limit, passes are still kept to this, so that a large job does not take the whole machine.
 _USUAL_MEMORY = 4 * 10**9
 _MOST_COMPILED = 8
 

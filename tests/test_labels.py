@@ -144,3 +144,14 @@ def test_an_outcome_that_was_dropped_from_the_rows_stays_out():
     people = frame("id age nights", (1, 30, 2), (2, 40, 9))
     schema = {"target": {"table": "people"}, "tables": {"people": {"key": "id"}}}
     assert build(schema, {"people": people}, people.drop(columns="nights")).plan.names == ["age"]
+
+
+def test_an_undeclared_label_stays_out_of_a_second_listing_of_the_target():
+    people = frame("id home age died", *((n, n // 2, 30 + n, n % 2) for n in range(8)))
+    schema = {
+        "target": {"table": "people", "group": "home"},
+        "tables": {"people": {"key": "id", "columns": {}}, "housemates": {"source": "people"}},
+        "links": ["people.home = housemates.home"],
+    }
+    built = build(schema, {"people": people, "housemates": people}, people[["id", "home"]], people.died.to_numpy())
+    assert set(built.described["column"]) == {"", "id", "age"}

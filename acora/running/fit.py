@@ -23,7 +23,7 @@ from acora.running.learning import Learner
 from acora.running.requests import Rows, completed, stored_rows, with_requests
 from acora.running.routing import Router
 from acora.running.session import Progress, Session, silent
-from acora.running.survey import bare_layout, survey, survey_rules
+from acora.running.survey import bare_layout, is_target, survey, survey_rules
 from acora.running.types import with_settled_types
 from acora.schema import ALL, Schema
 from acora.values import listed
@@ -142,10 +142,10 @@ def _explore(session: Session, options: Options, has_labels: bool) -> tuple[Sess
 
 
 def _label_columns(session: Session, rows: Rows, y: Any, labels: pa.Array | None) -> set[str]:
-    """The declared label. Where the target's columns are inferred, also any column that `y` was taken from."""
+    """The declared label. If any listing of the target infers its columns, also those that `y` was taken from."""
     schema, label = session.layout.resolved, session.layout.resolved.target.label
     declared, stored = {label} if label else set(), session.layout.profile(schema.target.table).types
-    if schema.target_table.columns is not None:
+    if not any(table.columns is None and is_target(session, name) for name, table in schema.tables.items()):
         return declared
     present = [*rows.table.column_names, *stored]
     # A misspelt label would leave the real one among the features.

@@ -72,7 +72,7 @@ def survey(session: Session, label_columns: Collection[str]) -> Session:
     tables = layout.resolved.to_dict()["tables"]
     inferred = {name: True for name, table in layout.resolved.tables.items() if table.columns is None}
     for name in tables:
-        hidden = {column.lower() for column in label_columns} if _is_target(session, name) else set()
+        hidden = {column.lower() for column in label_columns} if is_target(session, name) else set()
         _refuse_label(session.layout, name, hidden)
         if name in inferred:
             tables[name]["columns"] = inferred_columns(session, name, hidden)
@@ -81,7 +81,7 @@ def survey(session: Session, label_columns: Collection[str]) -> Session:
     return with_profiles(session, inferred=inferred, dotted={table: _dotted(session, table) for table in tables})
 
 
-def _is_target(session: Session, table: str) -> bool:
+def is_target(session: Session, table: str) -> bool:
     """Whether a table is the target, perhaps listed again under another name."""
     schema, target, identity = session.layout.resolved, session.layout.target, session.engine.sources.identity
     sources = {os.path.normpath(schema.tables[name].source or name) for name in (table, target)}
